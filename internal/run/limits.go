@@ -1,0 +1,30 @@
+package run
+
+// Limits on input. docs/limits.md says what happens past each.
+const (
+	// MaxBodyBytes bounds a request, a reply or a program's piped input, after decompression.
+	MaxBodyBytes = 64 << 20
+	// MaxNesting bounds the depth of JSON that Retake interprets.
+	MaxNesting = 512
+)
+
+// TooDeep reports whether JSON text nests deeper than MaxNesting.
+func TooDeep[T string | []byte](text T) bool {
+	depth, inString := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case inString && c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '{' || c == '[':
+			if depth++; depth > MaxNesting {
+				return true
+			}
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return false
+}

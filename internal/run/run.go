@@ -1,0 +1,112 @@
+// Package run defines Retake's vocabulary: runs, steps, checkpoints, levels
+// and policies. It does no I/O.
+package run
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"time"
+)
+
+// Status says whether a run is over, and how it ended.
+type Status string
+
+// The statuses of a run.
+const (
+	Running   Status = "running"
+	Completed Status = "completed"
+	Failed    Status = "failed"
+	Cancelled Status = "cancelled"
+)
+
+// Statuses lists every status.
+var Statuses = []Status{Running, Completed, Failed, Cancelled}
+
+// Mode says how a run came to be.
+type Mode string
+
+// The modes of a run.
+const (
+	Live   Mode = "live"
+	Fork   Mode = "fork"
+	Import Mode = "import"
+)
+
+// Driver is what makes the requests of a replay.
+type Driver string
+
+// The drivers.
+const (
+	ProgramDriver Driver = "program"
+	LoopDriver    Driver = "loop"
+)
+
+// Run is one recorded execution. Its JSON tags are part of the store format.
+type Run struct {
+	ID        string    `json:"id"`
+	Status    Status    `json:"status"`
+	Mode      Mode      `json:"mode"`
+	Agent     string    `json:"agent,omitempty"`
+	StartedAt time.Time `json:"startedAt"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
+	Error     string    `json:"error,omitempty"`
+	// Incomplete marks a live run that went on after recording failed.
+	Incomplete bool `json:"incomplete,omitempty"`
+
+	ParentID       string `json:"parentId,omitempty"`
+	FromCheckpoint string `json:"fromCheckpoint,omitempty"`
+	// Shared counts the leading steps that a fork reads from its parent.
+	Shared int    `json:"shared,omitempty"`
+	Driver Driver `json:"driver,omitempty"`
+
+	// Command is empty when there is no program to start again.
+	Command  []string `json:"command,omitempty"`
+	Dir      string   `json:"dir,omitempty"`
+	Stdin    Body     `json:"stdin,omitzero"`
+	ExitCode *int     `json:"exitCode,omitempty"`
+	// Hosts maps each route that the run used to its upstream's host. It is
+	// only ever shown: no request is sent to a host that a recording names.
+	Hosts map[string]string `json:"hosts,omitempty"`
+
+	// Tools holds what SDKs declared, by name.
+	Tools map[string]Declaration `json:"tools,omitempty"`
+	// Unanswered is a JSON array of the messages that end an imported
+	// transcript and that no model call answered.
+	Unanswered Body `json:"unanswered,omitzero"`
+	// Digest identifies the source of an imported run.
+	Digest string `json:"digest,omitempty"`
+
+	Totals Totals `json:"totals,omitzero"`
+}
+
+// Totals sums up a run, so that a list of runs need not read their steps.
+type Totals struct {
+	// Steps includes a fork's history.
+	Steps int `json:"steps,omitempty"`
+	// Usage counts only what this run paid for.
+	Usage Usage `json:"usage,omitzero"`
+}
+
+// NewID returns a fresh id for a run of the given mode.
+func NewID(mode Mode) string {
+	var random [6]byte
+	_, _ = rand.Read(random[:])
+	if mode == Fork {
+		return "fork-" + hex.EncodeToString(random[:])
+	}
+	return "run-" + hex.EncodeToString(random[:])
+}
+
+// Body is a byte string that the store keeps. A new one holds Data. Saving it
+// sets ID and drops Data, and it is then read through the store.
+type Body struct {
+	ID   int64  `json:"id"`
+	Size int    `json:"size"`
+	Data []byte `json:"-"`
+}
+
+// NewBody returns an unsaved body.
+func NewBody(data []byte) Body { return Body{Size: len(data), Data: data} }
+
+// IsZero reports whether the body is empty.
+func (b Body) IsZero() bool { return b.Size == 0 }

@@ -1,0 +1,35 @@
+// Package testkit holds what the tests of several packages share.
+package testkit
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Root returns the folder of the checkout.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// DataFile returns the path of a file of real traffic, which is kept beside
+// the checkout and not in it. Without it the test is skipped, or fails in CI.
+func DataFile(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(Root(), "..", "shared", "data", name)
+	if _, err := os.Stat(path); err != nil {
+		Missing(t, "the real traffic "+name)
+	}
+	return path
+}
+
+// Missing skips a test that lacks something. CI has everything, so there it fails.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("%s is missing", what)
+	}
+	t.Skipf("%s is missing", what)
+}

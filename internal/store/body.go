@@ -1,0 +1,94 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// Read returns the bytes of a body: its Data if it has any, and nil if it is
+// empty. Stored bytes are checked against their hashes.
+func (s *Store) Read(ctx context.Context, b run.Body) ([]byte, error) {
+	if len(b.Data) > 0 || b.IsZero() {
+		return b.Data, nil
+	}
+	data, err := s.read(ctx, ref(b.ID), b.Size)
+	return data, s.explain(err)
+}
+
+func (s *Store) read(ctx context.Context, root ref, size int) ([]byte, error) {
+	data, err := s.expand(ctx, make([]byte, 0, min(max(size, 0), run.MaxBodyBytes)), root, size)
+	if err != nil {
+		return nil, err
+	}
+	if len(data) != size {
+		return nil, damagedf("body %d does not have the %d bytes that were saved", root, size)
+	}
+	return data, nil
+}
+
+// expand appends what r stands for. It stops once out is longer than size.
+func (s *Store) expand(ctx context.Context, out []byte, r ref, size int) ([]byte, error) {
+	data, err := s.piece(ctx, r.piece())
+	if err != nil {
+		return nil, err
+	}
+	if r&commaBit != 0 {
+		out = append(out, ',')
+	}
+	if r&groupBit == 0 {
+		return append(out, data...), nil
+	}
+	members, err := decodeRefs(data)
+	if err != nil {
+		return nil, err
+	}
+	for _, member := range members {
+		if member.piece() >= r.piece() {
+			return nil, damagedf("piece %d refers to a later piece", r.piece())
+		}
+		if out, err = s.expand(ctx, out, member, size); err != nil || len(out) > size {
+			break
+		}
+	}
+	return out, err
+}
+
+// putBody stores the parts of a body and returns its root.
+func (tx *transaction) putBody(ctx context.Context, sequences [][]part) (ref, error) {
+	var root []ref
+	for _, parts := range sequences {
+		refs := make([]ref, len(parts))
+		for i, part := range parts {
+			id, err := tx.putPiece(ctx, part.hash, part.data)
+			if err != nil {
+				return 0, err
+			}
+			if refs[i] = refTo(id); part.afterComma {
+				refs[i] |= commaBit
+			}
+		}
+		folded, err := tx.fold(ctx, refs)
+		if err != nil {
+			return 0, err
+		}
+		root = append(root, folded...)
+	}
+	if len(root) == 1 {
+		return root[0], nil
+	}
+	return tx.putGroup(ctx, root)
+}
+
+// requireBody keeps a row from referring to a body that has been removed.
+func (tx *transaction) requireBody(ctx context.Context, root ref) error {
+	var found int
+	if err := tx.row(ctx, tx.statements.hasPiece, root.piece()).Scan(&found); err != nil {
+		return err
+	}
+	if found == 0 {
+		return fmt.Errorf("body %d is not stored here; save it with its data", root)
+	}
+	return nil
+}

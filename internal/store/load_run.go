@@ -1,0 +1,65 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+const recorderDied = "the recorder died before the run ended; the steps that it had saved are kept"
+
+type runRow struct {
+	number, startedAt int64
+	id                string
+	status            run.Status
+	totals            run.Totals
+	record
+}
+
+const selectRuns = `SELECT number, started_at, id, status, bodies, data,
+	step_count, input_tokens, cached_tokens, output_tokens FROM runs `
+
+func (r *runRow) fields() []any {
+	return append([]any{&r.number, &r.startedAt, &r.id, &r.status, &r.bodies, &r.data}, totalsFields(&r.totals)...)
+}
+
+func (s *Store) runRow(ctx context.Context, id string) (row runRow, err error) {
+	err = s.db.QueryRowContext(ctx, selectRuns+`WHERE id = $1`, id).Scan(row.fields()...)
+	return row, err
+}
+
+// loadRun turns a row into a run, with its true status and totals. It writes
+// nothing, so a dead run can be read on a full disk.
+func (s *Store) loadRun(ctx context.Context, row runRow) (*run.Run, error) {
+	alive := false
+	var err error
+	if row.status == run.Running {
+		if alive, err = s.locks.alive(row.id); err == nil && !alive {
+			// The recorder may have finished since the row was read.
+			row, err = s.runRow(ctx, row.id)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	r, err := decode[run.Run](ctx, s, row.record)
+	if err != nil {
+		return nil, fmt.Errorf("run %s: %w", row.id, err)
+	}
+	r.Totals = row.totals
+	if r.Status == run.Running {
+		var activeAt time.Time
+		if r.Totals, activeAt, err = s.sumSteps(ctx, row.number); err != nil {
+			return nil, err
+		}
+		if !alive {
+			r.Status, r.Error = run.Failed, recorderDied
+			r.EndedAt = slices.MaxFunc([]time.Time{r.StartedAt, activeAt}, time.Time.Compare)
+		}
+	}
+	r.Totals.Steps = max(r.Totals.Steps, r.Shared)
+	return r, nil
+}

@@ -1,0 +1,162 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+const (
+	// A longer text becomes a body, which rows and forks then share.
+	maxInlineBytes = 256
+	// textMark begins a string that stands for a body: its place, then its size.
+	textMark   = "\x00"
+	textFormat = textMark + "%d:%d"
+)
+
+// record is a run or a step as its row holds it. The JSON in data names each
+// body by its place in bodies, so a row's needs can be read without decoding it.
+type record struct {
+	bodies, data []byte
+}
+
+// draft is a record whose bodies are cut and hashed but not yet stored. Making
+// one needs no lock.
+type draft struct {
+	data   []byte
+	bodies []draftBody
+}
+
+type draftBody struct {
+	// origin is the caller's unsaved body, if that is what this is.
+	origin *run.Body
+	parts  [][]part
+	root   ref
+}
+
+func newDraft[T any](value *T) (*draft, error) {
+	d := &draft{}
+	data, err := json.Marshal(rewrite(rewriter{d.addBody, d.addText, d.addRaw}, value))
+	if err != nil {
+		return nil, err
+	}
+	d.data = compress(data)
+	return d, nil
+}
+
+func (d *draft) addBody(b *run.Body) run.Body {
+	switch {
+	case len(b.Data) > 0:
+		d.bodies = append(d.bodies, draftBody{origin: b, parts: split(b.Data)})
+		return run.Body{ID: int64(len(d.bodies)), Size: len(b.Data)}
+	case b.IsZero():
+		return run.Body{}
+	}
+	d.bodies = append(d.bodies, draftBody{root: ref(b.ID)})
+	return run.Body{ID: int64(len(d.bodies)), Size: b.Size}
+}
+
+func (d *draft) addText(text string) string {
+	if len(text) <= maxInlineBytes && utf8.ValidString(text) && !strings.HasPrefix(text, textMark) {
+		return text
+	}
+	d.bodies = append(d.bodies, draftBody{parts: splitBySize([]byte(text))})
+	return fmt.Sprintf(textFormat, len(d.bodies), len(text))
+}
+
+// addRaw keeps raw JSON as text, since encoding it would change its spacing.
+func (d *draft) addRaw(raw json.RawMessage) json.RawMessage {
+	if len(raw) == 0 {
+		return nil
+	}
+	return json.RawMessage(run.JSON(d.addText(string(raw))))
+}
+
+// put stores the draft's bodies and returns the record that refers to them.
+func (d *draft) put(ctx context.Context, tx *transaction) (record, error) {
+	roots := make([]ref, len(d.bodies))
+	for i := range d.bodies {
+		body := &d.bodies[i]
+		var err error
+		if body.parts == nil {
+			err = tx.requireBody(ctx, body.root)
+		} else {
+			body.root, err = tx.putBody(ctx, body.parts)
+		}
+		if err != nil {
+			return record{}, err
+		}
+		roots[i] = body.root
+	}
+	return record{encodeRefs(roots), d.data}, nil
+}
+
+// markSaved swaps the caller's data for ids. Only a commit makes them real.
+func (d *draft) markSaved() {
+	for _, body := range d.bodies {
+		if body.origin != nil && body.origin.Data != nil {
+			*body.origin = run.Body{ID: int64(body.root), Size: len(body.origin.Data)}
+		}
+	}
+}
+
+// decode loads a record's texts, and leaves its bodies to be read when needed.
+func decode[T any](ctx context.Context, s *Store, rec record) (*T, error) {
+	roots, err := decodeRefs(rec.bodies)
+	if err != nil {
+		return nil, err
+	}
+	data, err := decompress(rec.data)
+	stored := new(T)
+	if err == nil {
+		err = json.Unmarshal(data, stored)
+	}
+	if err != nil {
+		return nil, damagedf("its row is unreadable: %w", err)
+	}
+	l := loader{roots: roots, read: func(root ref, size int) ([]byte, error) { return s.read(ctx, root, size) }}
+	value := rewrite(rewriter{l.body, l.text, l.raw}, stored)
+	return value, l.err
+}
+
+// loader undoes what a draft did to a value. It keeps its first error.
+type loader struct {
+	roots []ref
+	read  func(root ref, size int) ([]byte, error)
+	err   error
+}
+
+func (l *loader) body(b *run.Body) run.Body {
+	if b.ID < 1 || b.ID > int64(len(l.roots)) {
+		l.fail(damagedf("its row lacks body %d", b.ID))
+		return run.Body{}
+	}
+	return run.Body{ID: int64(l.roots[b.ID-1]), Size: b.Size}
+}
+
+func (l *loader) text(text string) string {
+	if !strings.HasPrefix(text, textMark) {
+		return text
+	}
+	var b run.Body
+	if _, err := fmt.Sscanf(text, textFormat, &b.ID, &b.Size); err != nil {
+		l.fail(damagedf("its row has a malformed text: %w", err))
+	}
+	b = l.body(&b)
+	data, err := l.read(ref(b.ID), b.Size)
+	l.fail(err)
+	return string(data)
+}
+
+func (l *loader) raw(raw json.RawMessage) json.RawMessage {
+	var text string
+	l.fail(json.Unmarshal(raw, &text))
+	return json.RawMessage(l.text(text))
+}
+
+func (l *loader) fail(err error) { l.err = cmp.Or(l.err, err) }

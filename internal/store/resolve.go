@@ -1,0 +1,78 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+const (
+	namedMatches = 5
+	// comparedIDs is how many of the newest runs a mistyped id is compared with.
+	comparedIDs = 1000
+)
+
+// Run finds a run by its id, by a unique prefix of it with or without "run-"
+// or "fork-", or as "last". Any other ref is a usage error.
+func (s *Store) Run(ctx context.Context, ref string) (*run.Run, error) {
+	ids, err := s.matches(ctx, ref)
+	switch {
+	case err != nil:
+		return nil, s.explain(err)
+	case len(ids) == 0:
+		return nil, s.unknownRun(ctx, ref)
+	case slices.Contains(ids, ref):
+		ids = []string{ref}
+	case len(ids) > 1:
+		if len(ids) > namedMatches {
+			ids = append(ids[:namedMatches], "and more")
+		}
+		return nil, run.Usagef("run %q is ambiguous: it matches %s; type more of the id", ref, strings.Join(ids, ", "))
+	}
+	row, err := s.runRow(ctx, ids[0])
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	r, err := s.loadRun(ctx, row)
+	return r, s.explain(err)
+}
+
+func (s *Store) matches(ctx context.Context, ref string) ([]string, error) {
+	switch ref {
+	case "":
+		return nil, nil
+	case "last":
+		return s.newestIDs(ctx, 1)
+	}
+	var all []string
+	for _, prefix := range []string{ref, "run-" + ref, "fork-" + ref} {
+		ids, err := selectAll(ctx, s.db, idField, `SELECT id FROM runs WHERE id >= $1 AND id < $2 ORDER BY id LIMIT $3`,
+			prefix, prefix+string(unicode.MaxRune), namedMatches+1)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, ids...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all), nil
+}
+
+func (s *Store) unknownRun(ctx context.Context, ref string) error {
+	ids, err := s.newestIDs(ctx, comparedIDs)
+	if err != nil {
+		return s.explain(err)
+	}
+	if len(ids) == 0 {
+		return run.Usagef("unknown run %q: the store has no runs yet; record one with `retake record -- CMD`, or try `retake demo`", ref)
+	}
+	return run.Usagef("unknown run %q; the nearest are %s. `retake runs` lists more", ref, strings.Join(run.Nearest(ref, ids, 3), ", "))
+}
+
+func (s *Store) newestIDs(ctx context.Context, limit int) ([]string, error) {
+	return selectAll(ctx, s.db, idField, `SELECT id FROM runs`+newestFirst+` LIMIT $1`, limit)
+}
+
+func idField(id *string) []any { return []any{id} }

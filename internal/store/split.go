@@ -1,0 +1,166 @@
+package store
+
+import (
+	"bytes"
+	"slices"
+)
+
+// How bodies are cut decides only how much they share: any cut reads back the same.
+const (
+	// A smaller body is cheaper whole than in rows of its own.
+	minSplitBytes = 2 << 10
+	// A smaller element or field stays with the text around it.
+	minElementBytes = 24
+	minFieldBytes   = 256
+	// Long JSON values are cut too, for the agents whose history is one growing string.
+	maxValueBytes = 16 << 10
+	maxPieceBytes = 1 << 20
+	// Past this many pieces, the rest of a body is cut by size alone.
+	maxPieces = 1 << 16
+)
+
+// part is a piece at its place in a body.
+type part struct {
+	data       []byte
+	hash       hash
+	afterComma bool
+}
+
+// split cuts a body into sequences of parts. Each array is a sequence of its
+// own, so that a history grows at the end of one, whatever fields follow it.
+func split(body []byte) [][]part {
+	s := splitter{body: body}
+	first := len(body) - len(bytes.TrimLeft(body, " \t\r\n"))
+	if len(body) < minSplitBytes || first == len(body) || body[first] != '{' && body[first] != '[' {
+		return splitBySize(body)
+	}
+	s.scan()
+	s.take(len(body))
+	s.endSequence()
+	return s.sequences
+}
+
+func splitBySize(body []byte) [][]part {
+	return [][]part{appendParts(nil, body, maxPieceBytes, false)}
+}
+
+func appendParts(parts []part, data []byte, limit int, afterComma bool) []part {
+	for chunk := range slices.Chunk(data, limit) {
+		parts = append(parts, part{chunk, hashOf(chunk), afterComma})
+		afterComma = false
+	}
+	return parts
+}
+
+// splitter follows only quotes and brackets, so it needs no valid JSON.
+type splitter struct {
+	body      []byte
+	taken     int
+	pieces    int
+	current   []part
+	sequences [][]part
+}
+
+// scan cuts out the arrays and long strings that lie in no array.
+func (s *splitter) scan() {
+	for at := 0; at < len(s.body) && s.pieces < maxPieces; {
+		switch s.body[at] {
+		case '[':
+			at = s.scanArray(at + 1)
+		case '"':
+			end := stringEnd(s.body, at)
+			if end-at >= minFieldBytes {
+				s.take(at)
+				s.take(end)
+			}
+			at = end
+		default:
+			at++
+		}
+	}
+}
+
+// scanArray cuts out the elements from at on, and returns where they end.
+func (s *splitter) scanArray(at int) int {
+	cut := false
+	for s.pieces < maxPieces {
+		end := elementEnd(s.body, at)
+		if end-at >= minElementBytes {
+			if s.body[at-1] == ',' {
+				s.take(at - 1)
+			} else {
+				s.take(at)
+			}
+			if !cut {
+				s.endSequence()
+			}
+			s.take(end)
+			cut = true
+		}
+		if at = end; at == len(s.body) || s.body[at] != ',' {
+			break
+		}
+		at++
+	}
+	if cut {
+		s.endSequence()
+	}
+	return at
+}
+
+// take makes parts of the bytes up to end.
+func (s *splitter) take(end int) {
+	data := s.body[s.taken:end]
+	afterComma := len(data) > 1 && data[0] == ','
+	if afterComma {
+		data = data[1:]
+	}
+	before := len(s.current)
+	s.current = appendParts(s.current, data, maxValueBytes, afterComma)
+	s.taken, s.pieces = end, s.pieces+len(s.current)-before
+}
+
+func (s *splitter) endSequence() {
+	if len(s.current) > 0 {
+		s.sequences, s.current = append(s.sequences, s.current), nil
+	}
+}
+
+// elementEnd finds the comma or bracket after the element that begins at at.
+func elementEnd(body []byte, at int) int {
+	for depth := 0; at < len(body); at++ {
+		switch body[at] {
+		case '"':
+			at = stringEnd(body, at) - 1
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth < 0 {
+				return at
+			}
+		case ',':
+			if depth == 0 {
+				return at
+			}
+		}
+	}
+	return len(body)
+}
+
+// stringEnd finds the position after the string that opens at at.
+func stringEnd(body []byte, at int) int {
+	for {
+		next := bytes.IndexByte(body[at+1:], '"')
+		if next < 0 {
+			return len(body)
+		}
+		at += 1 + next
+		backslashes := 0
+		for body[at-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return at + 1
+		}
+	}
+}

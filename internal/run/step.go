@@ -99,6 +99,8 @@ type Exchange struct {
 	ContentType string  `json:"contentType,omitempty"`
 	Outcome     Outcome `json:"outcome,omitempty"`
 	Error       string  `json:"error,omitempty"`
+	// Broken says that the connection failed in the middle of the reply.
+	Broken bool `json:"broken,omitempty"`
 
 	Model   string `json:"model,omitempty"`
 	ReplyID string `json:"replyId,omitempty"`

@@ -1,0 +1,113 @@
+package conversation
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+// Difference says in what two requests differ, once normalised.
+type Difference struct {
+	// Content covers the conversation, the model and the settings.
+	Content, System, Tools bool
+	// Noise is set when only normalising made the conversations equal.
+	Noise bool
+}
+
+// None reports whether the requests count as equal.
+func (d Difference) None() bool { return !d.Content && !d.System && !d.Tools }
+
+// Aliases maps text that a program was shown to the text that it was shown when
+// recorded. They differ where several replies were joined into one.
+type Aliases map[string]string
+
+// Compare holds a request against a recorded one. What Retake itself put into
+// the request is not compared: the program never had a say in it.
+func (v *View) Compare(recorded *View, aliases Aliases) Difference {
+	if v.Protocol.Name() != recorded.Protocol.Name() {
+		return Difference{Content: true, System: true, Tools: true}
+	}
+	d := Difference{System: v.system() != recorded.system(), Tools: !slices.Equal(v.tools(), recorded.tools())}
+	same := func(a, b fact) bool {
+		d.Noise = d.Noise || a.exact != b.exact
+		return a.sum == b.sum || v.unalias(a.text, aliases) == b.text
+	}
+	d.Content = v.Request.Model != recorded.Request.Model || v.settings() != recorded.settings() ||
+		!slices.EqualFunc(v.facts(false), recorded.facts(false), same) ||
+		!v.sameCalls(recorded, same) || !v.sameAssistantText(recorded)
+	return d
+}
+
+func (v *View) unalias(text string, aliases Aliases) string {
+	for shown, recorded := range aliases {
+		text = strings.ReplaceAll(text, v.reader.Text(shown), v.reader.Text(recorded))
+	}
+	return text
+}
+
+func (v *View) sameCalls(recorded *View, same func(a, b fact) bool) bool {
+	ours, theirs := answeredCalls(v.Entries), answeredCalls(recorded.Entries)
+	if len(ours) != len(theirs) {
+		return false
+	}
+	for i, call := range ours {
+		if call.Name != theirs[i].Name {
+			return false
+		}
+		if !v.suppliedResults[i] && (!same(call.call, theirs[i].call) || !same(call.result, theirs[i].result)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (v *View) sameAssistantText(recorded *View) bool {
+	ours, theirs := v.facts(true), recorded.facts(true)
+	if len(v.supplied) == 0 {
+		return slices.EqualFunc(ours, theirs, func(a, b fact) bool { return a.sum == b.sum })
+	}
+	// The recording also has the text of the supplied turns, in a form of its own.
+	for _, text := range ours {
+		at := slices.IndexFunc(theirs, func(f fact) bool { return f.sum == text.sum })
+		if at < 0 {
+			return false
+		}
+		theirs = theirs[at+1:]
+	}
+	return true
+}
+
+// facts lists the assistant's text, or all else but the prompt, calls and results.
+func (v *View) facts(assistant bool) []fact {
+	var all []fact
+	hasCalls := false
+	for i := v.promptEnd(); i < len(v.Entries); i++ {
+		entry := v.Entries[i]
+		hasCalls = hasCalls || entry.count(wire.CallPart) > 0
+		if (entry.Role == wire.FromAssistant) != assistant || v.supplied[i] {
+			continue
+		}
+		for j, part := range entry.Parts {
+			// A result before any call answers one in history that is not at hand.
+			paired := part.Kind == wire.CallPart || part.Kind == wire.ResultPart && hasCalls
+			if !paired && entry.facts[j].text != "" {
+				all = append(all, entry.facts[j])
+			}
+		}
+	}
+	return all
+}
+
+func (v *View) settings() string { return v.reader.prompt(run.Canonical(v.Request.Settings)) }
+
+// tools lists the definitions in a fixed order, as programs often keep them in maps.
+func (v *View) tools() []string {
+	definitions := make([]string, len(v.Request.Tools))
+	for i, tool := range v.Request.Tools {
+		definitions[i] = v.reader.definition(tool.Raw)
+	}
+	slices.Sort(definitions)
+	return definitions
+}

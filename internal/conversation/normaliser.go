@@ -1,0 +1,73 @@
+package conversation
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	weekday = `(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?`
+	month   = `(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?`
+	date    = weekday + `(?:\d{4}[-/]\d\d?[-/]\d\d?|\d\d?/\d\d?/\d{4}|` + month + ` +\d\d?(?:st|nd|rd|th)?,? \d{4}|\d\d? ` + month + `,? \d{4})`
+	clock   = `\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?(?: ?(?:Z|[+-]\d\d:?\d\d))?(?: (?:UTC|GMT)(?:[+-][\d:]+)?| [A-Z]{1,3}T\b)?`
+)
+
+type rule struct {
+	pattern     *regexp.Regexp
+	replacement string
+}
+
+// A date alone is kept unless the text calls it today's: the day of a flight
+// is no noise.
+var builtInRules = []rule{
+	{regexp.MustCompile(date + `(?:T|,? (?:at |- )?)` + clock), "<time>"},
+	{regexp.MustCompile(weekday + month + ` +\d\d? ` + clock + ` \d{4}`), "<time>"},
+	{regexp.MustCompile(`((?i:today|current[ _]date|current[ _]time)[^\n\d]{0,16}?)(?:` + date + `|` + clock + `)`), "$1<time>"},
+	{regexp.MustCompile(`(?i)[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}`), "<id>"},
+	{regexp.MustCompile(`(?i)(\b(?:(?:session|trace|request)[ _-]?id|nonce|traceparent|timestamp|cch)\\?"?\s*[:=]\s*\\?"?)[\w.:-]+`), "$1<id>"},
+	{regexp.MustCompile(`(?i)(\bsession\s*[:=]\s*)[\w.:-]*\d[\w.:-]*`), "$1<id>"},
+}
+
+var anyDate = regexp.MustCompile(date)
+
+// Normaliser removes from text what differs between two equal runs.
+type Normaliser struct {
+	ignore  []*regexp.Regexp
+	folders []string
+}
+
+// NewNormaliser adds the user's patterns, whose matches are dropped, and the
+// folders in which the runs took place, which count as one.
+func NewNormaliser(ignore []*regexp.Regexp, folders ...string) *Normaliser {
+	// A root, or a folder just below it, is a part of too many other paths.
+	folders = slices.DeleteFunc(slices.Clone(folders), func(folder string) bool { return len(folder) <= len("/tmp") })
+	slices.SortFunc(folders, func(a, b string) int { return len(b) - len(a) })
+	return &Normaliser{ignore, folders}
+}
+
+// Folders replaces only the folders of the runs.
+func (n *Normaliser) Folders(text string) string {
+	for _, folder := range n.folders {
+		text = strings.ReplaceAll(text, folder, "<folder>")
+	}
+	return text
+}
+
+// Text normalises a message, a result or arguments.
+func (n *Normaliser) Text(text string) string {
+	for _, pattern := range n.ignore {
+		text = pattern.ReplaceAllLiteralString(text, "")
+	}
+	text = n.Folders(text)
+	for _, rule := range builtInRules {
+		text = rule.pattern.ReplaceAllString(text, rule.replacement)
+	}
+	return strings.TrimSpace(text)
+}
+
+// Prompt normalises a system prompt or a tool's definition, where a date is
+// nearly always the day of the run.
+func (n *Normaliser) Prompt(text string) string {
+	return anyDate.ReplaceAllLiteralString(n.Text(text), "<time>")
+}

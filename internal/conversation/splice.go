@@ -1,0 +1,151 @@
+package conversation
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+// Splice is what the model saw in place of one reply that the program got.
+type Splice struct {
+	// UserText, when set, replaced the user's last text before the reply.
+	UserText *string
+	// Withheld holds the turns that came before Reply, with their results, and
+	// any message that an edit added.
+	Withheld []wire.Item
+	// Reply is the model's last reply. Answers has one element for each of its
+	// calls: nil where the program got the call, and so brings the result.
+	Reply   []wire.Item
+	Answers []*wire.Answer
+}
+
+// ErrRewritten means that a withheld turn has no sure place in a request.
+var ErrRewritten = errors.New("the program has compacted or rewritten its history, so the calls that Retake answered for it have no sure place in it")
+
+// Restore returns the request as the model must see it, with every withheld
+// turn put back. place is what Find returned for it.
+func (l *Ledger[T]) Restore(request *View, place Place[T]) (*View, error) {
+	if l.lostReply(request, place) {
+		return nil, ErrRewritten
+	}
+	if place.Shown == nil || place.Shown.splices == 0 {
+		return request, nil
+	}
+	type located struct {
+		shown *Shown[T]
+		span  span
+	}
+	found := []located{{place.Shown, place.span}}
+	for shown := place.Shown.previous; shown != nil && shown.splices > 0; shown = shown.previous {
+		at, ok := locate(request.Entries, found[len(found)-1].span.start, shown)
+		if !ok {
+			return nil, ErrRewritten
+		}
+		found = append(found, located{shown, at})
+	}
+	restored := request.with(slices.Clone(request.Entries[:found[len(found)-1].span.start]))
+	restored.supplied, restored.suppliedResults = map[int]bool{}, map[int]bool{}
+	calls := len(answeredCalls(restored.Entries))
+	for _, turn := range slices.Backward(found) {
+		start := len(restored.Entries)
+		sent := request.Entries[turn.span.start:turn.span.end]
+		if turn.shown.splice == nil {
+			restored.Entries = append(restored.Entries, sent...)
+		} else if err := restored.putBack(turn.shown.splice, turn.shown.calls, sent, calls); err != nil {
+			return nil, err
+		}
+		for _, entry := range restored.Entries[start:] {
+			calls += entry.count(wire.CallPart)
+		}
+	}
+	return restored, nil
+}
+
+// locate finds a shown reply just before end.
+func locate[T any](entries []*Entry, end int, shown *Shown[T]) (span, bool) {
+	for _, candidate := range trailingSpans(entries, end, len(shown.calls)) {
+		sent := entries[candidate.start:candidate.end]
+		if contentOf(sent) == shown.content ||
+			sameTools(shown.calls, answeredCalls(sent)) && askedIn(entries[:candidate.start]) == shown.asked {
+			return candidate, true
+		}
+	}
+	return span{}, false
+}
+
+// lostReply reports whether a request goes on from a spliced conversation
+// although the reply that it would continue is not in it.
+func (l *Ledger[T]) lostReply(request *View, place Place[T]) bool {
+	signature, opening, asked := request.Signature(), openingOf(request.Entries), askedIn(request.Entries)
+	hasTurns := len(turns(request.Entries)) > 0
+	return slices.ContainsFunc(l.spliced, func(shown *Shown[T]) bool {
+		if shown.continued || shown.Signature != signature || shown.opening != opening || shown.asked == asked {
+			return false
+		}
+		dropped := shown.empty && shown.previous == place.Shown && asked != opening
+		return dropped || place.Shown == nil && (hasTurns || len(shown.calls) > 0 && asked != opening)
+	})
+}
+
+// AwaitsResults reports whether a spliced conversation of the same agent still
+// waits for results. A request that then starts afresh may be its summary.
+func (l *Ledger[T]) AwaitsResults(request *View) bool {
+	signature := request.Signature()
+	return slices.ContainsFunc(l.spliced, func(shown *Shown[T]) bool {
+		return !shown.continued && len(shown.calls) > 0 && shown.Signature == signature
+	})
+}
+
+// putBack appends a splice in place of sent, the program's copy of the reply
+// and what follows it. calls counts the calls that come before.
+func (v *View) putBack(splice *Splice, shown []wire.Call, sent []*Entry, calls int) error {
+	if splice.UserText != nil {
+		v.replaceUserText(v.Entries, *splice.UserText)
+	}
+	for _, entry := range v.reader.entriesOf(v.Protocol, slices.Concat(splice.Withheld, splice.Reply)) {
+		v.supplied[len(v.Entries)] = entry.Role == wire.FromAssistant
+		v.Entries = append(v.Entries, entry)
+	}
+	for range wire.Calls(splice.Withheld) {
+		v.suppliedResults[calls] = true
+		calls++
+	}
+	brought := align(shown, answeredCalls(sent))
+	var answers []wire.Answer
+	for i, call := range wire.Calls(splice.Reply) {
+		if splice.Answers[i] != nil {
+			v.suppliedResults[calls+i] = true
+			answers = append(answers, *splice.Answers[i])
+			continue
+		}
+		if len(brought) == 0 || brought[0] == nil || brought[0].Result == nil {
+			return ErrRewritten
+		}
+		answers = append(answers, wire.Answer{Call: call, Result: brought[0].Result.Result, Raw: brought[0].Result.Raw})
+		brought = brought[1:]
+	}
+	following := items(slices.DeleteFunc(slices.Clone(sent), func(e *Entry) bool { return e.Role == wire.FromAssistant }))
+	if len(answers) > 0 {
+		following = v.Protocol.WithAnswers(following, answers)
+	}
+	v.Entries = append(v.Entries, v.reader.entriesOf(v.Protocol, following)...)
+	return nil
+}
+
+// KeepOnlyAnswers is for a program that carries only final answers from one
+// user turn to the next. It returns the splices' earlier state as a function.
+func (s *Shown[T]) KeepOnlyAnswers() (undo func()) {
+	before := map[*Shown[T]]*Splice{}
+	for shown := s; shown != nil && shown.splices > 0; shown = shown.previous {
+		if shown.splice != nil && len(shown.splice.Answers) == 0 {
+			before[shown] = shown.splice
+			shown.splice = &Splice{UserText: shown.splice.UserText, Reply: shown.splice.Reply}
+		}
+	}
+	return func() {
+		for shown, splice := range before {
+			shown.splice = splice
+		}
+	}
+}

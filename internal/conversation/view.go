@@ -1,0 +1,208 @@
+package conversation
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+// View is a parsed request. Methods that change it return a new one.
+type View struct {
+	Protocol wire.Protocol
+	Path     string
+	Request  *wire.Request
+	Entries  []*Entry
+	// Missing names stored history that the request builds on and that the
+	// recording does not hold.
+	Missing string
+
+	reader *Reader
+	body   string
+	// rebuilt says that Entries are no longer those of body.
+	rebuilt bool
+	// supplied marks the entries that Retake put in, and suppliedResults the
+	// calls, counted from the start, that Retake answered.
+	supplied        map[int]bool
+	suppliedResults map[int]bool
+}
+
+// Body returns the request's JSON: the original bytes, if nothing was changed.
+func (v *View) Body() string {
+	if !v.rebuilt {
+		return v.body
+	}
+	return v.Protocol.WithItems(v.body, items(v.Entries))
+}
+
+// Items returns the conversation.
+func (v *View) Items() []wire.Item { return items(v.Entries) }
+
+func items(entries []*Entry) []wire.Item {
+	all := make([]wire.Item, len(entries))
+	for i, entry := range entries {
+		all[i] = entry.Item
+	}
+	return all
+}
+
+func (v *View) with(entries []*Entry) *View {
+	changed := *v
+	changed.Entries, changed.rebuilt = entries, true
+	return &changed
+}
+
+// Append returns the view with more items at its end.
+func (v *View) Append(more ...wire.Item) *View {
+	if len(more) == 0 {
+		return v
+	}
+	return v.with(slices.Concat(v.Entries, v.reader.entriesOf(v.Protocol, more)))
+}
+
+// promptEnd is the number of leading system items.
+func (v *View) promptEnd() int {
+	end := slices.IndexFunc(v.Entries, func(e *Entry) bool { return e.Role != wire.FromSystem })
+	if end < 0 {
+		return len(v.Entries)
+	}
+	return end
+}
+
+func (v *View) system() string {
+	texts := []string{v.reader.prompt(v.Request.System)}
+	for _, entry := range v.Entries[:v.promptEnd()] {
+		for _, fact := range entry.facts {
+			texts = append(texts, fact.text)
+		}
+	}
+	return strings.TrimSpace(strings.Join(texts, "\n"))
+}
+
+// IsSideOf reports whether the request looks like a title or summary made
+// beside the conversation of a request with that signature.
+func (s Signature) IsSideOf(other Signature) bool {
+	return s.system != other.system && s.hasTools != other.hasTools
+}
+
+// Signature tells one agent's requests from another's.
+type Signature struct {
+	system, toolNames digest
+	hasTools          bool
+}
+
+// Signature returns the fingerprint of the system prompt and the tools' names.
+func (v *View) Signature() Signature {
+	signature := Signature{system: digestOf(v.system()), hasTools: len(v.Request.Tools) > 0}
+	for _, tool := range v.Request.Tools {
+		signature.toolNames += digestOf(tool.Name)
+	}
+	return signature
+}
+
+// Key is equal for requests that are the same, as a retry is.
+type Key struct {
+	signature Signature
+	content   digest
+}
+
+// Key returns the request's fingerprint.
+func (v *View) Key() Key {
+	key := Key{signature: v.Signature(), content: digestOf(v.Request.Model)}
+	for _, entry := range v.Entries {
+		for _, fact := range entry.facts {
+			if fact.text != "" {
+				key.content = key.content.then(fact.sum)
+			}
+		}
+	}
+	return key
+}
+
+// isSaid reports whether a part of the entry is something that the user said.
+func (e *Entry) isSaid(part int) bool {
+	kind := e.Parts[part].Kind
+	return e.Role == wire.FromUser && e.facts[part].text != "" && (kind == wire.TextPart || kind == wire.MediaPart)
+}
+
+func (e *Entry) hasSaid() bool {
+	for i := range e.Parts {
+		if e.isSaid(i) {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *Entry) count(kind wire.PartKind) int {
+	count := 0
+	for _, part := range e.Parts {
+		if part.Kind == kind {
+			count++
+		}
+	}
+	return count
+}
+
+// Tail returns the entries that follow the assistant's last turn.
+func (v *View) Tail() []*Entry {
+	start := len(v.Entries)
+	for start > v.promptEnd() && v.Entries[start-1].Role != wire.FromAssistant {
+		start--
+	}
+	return v.Entries[start:]
+}
+
+// UserText returns the last thing that the user wrote, and where it stands.
+// entry is -1 if there is none.
+func (v *View) UserText() (text string, entry, part int) { return lastUserText(v.Entries) }
+
+func lastUserText(entries []*Entry) (text string, entry, part int) {
+	for i, e := range slices.Backward(entries) {
+		for j, p := range slices.Backward(e.Parts) {
+			if e.isSaid(j) && p.Kind == wire.TextPart {
+				return p.Text, i, j
+			}
+		}
+	}
+	return "", -1, -1
+}
+
+// WithUserText returns the view with the user's last text replaced.
+func (v *View) WithUserText(text string) *View {
+	return v.with(v.replaceUserText(slices.Clone(v.Entries), text))
+}
+
+func (v *View) replaceUserText(entries []*Entry, text string) []*Entry {
+	if _, entry, part := lastUserText(entries); entry >= 0 {
+		entries[entry] = v.reader.entry(v.Protocol, v.Protocol.WithText(entries[entry].Item, part, text).Raw)
+	}
+	return entries
+}
+
+// Added returns what the program put after the assistant's last turn besides
+// results. previous is the request before this one. Some programs end every
+// request with a passing message, which is left out.
+func (v *View) Added(previous *View) []wire.Item {
+	tail := v.Tail()
+	if len(tail) > 0 && tail[len(tail)-1].count(wire.ResultPart) == 0 && v.dropsEndOf(previous) {
+		tail = tail[:len(tail)-1]
+	}
+	rest := v.reader.entriesOf(v.Protocol, v.Protocol.WithAnswers(items(tail), nil))
+	return items(slices.DeleteFunc(rest, func(e *Entry) bool {
+		return !slices.ContainsFunc(e.facts, func(f fact) bool { return f.text != "" })
+	}))
+}
+
+func (v *View) dropsEndOf(previous *View) bool {
+	last := len(previous.Entries) - 1
+	return last >= 0 && last < len(v.Entries) && previous.Entries[last].hasSaid() && v.Entries[last].Role == wire.FromAssistant
+}
+
+// BeginsTurn reports whether the request ends with a new message from the user
+// rather than with results.
+func (v *View) BeginsTurn() bool {
+	tail := v.Tail()
+	return slices.ContainsFunc(tail, (*Entry).hasSaid) &&
+		!slices.ContainsFunc(tail, func(e *Entry) bool { return e.count(wire.ResultPart) > 0 })
+}

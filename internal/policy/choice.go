@@ -1,0 +1,133 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// Origin is the kind of setting that gave a tool its policy.
+type Origin int
+
+// The origins, from the strongest to the weakest.
+const (
+	// FromNamedFlag is a flag that spells out the tool's name.
+	FromNamedFlag Origin = iota
+	FromFlag
+	FromConfig
+	FromDefault
+	// FromNothing is the default for a tool of which nothing is known.
+	FromNothing
+)
+
+// Choice is the level and policy of one tool, and the setting behind them.
+type Choice struct {
+	Tool        string
+	Level       run.Level
+	Policy      run.Policy
+	Origin      Origin
+	Setting     string
+	PassThrough bool
+	// Mock is the data of --mock-tool, or nil.
+	Mock *string
+}
+
+// LevelDefault returns the policy of a tool that has only a level.
+func LevelDefault(level run.Level) run.Policy {
+	switch {
+	case level.IsWrite():
+		return run.ForbidReplay
+	case level.IsRead():
+		return run.ReuseResult
+	}
+	return run.ReExecute
+}
+
+func policyRank(policy run.Policy) int     { return slices.Index(run.Policies, policy) }
+func ruleLevelRank(rule run.ToolRule) int  { return slices.Index(run.Levels, rule.Level) }
+func rulePolicyRank(rule run.ToolRule) int { return policyRank(rule.Policy) }
+
+// Choose gives a tool its level and policy.
+func (r *Rules) Choose(tool string, declared run.Declaration) Choice {
+	choice := Choice{Tool: tool, Level: declared.Level}
+	if pattern, ok := best(r.Config, tool, ruleLevelRank); ok {
+		choice.Level = r.Config[pattern].Level
+	}
+	for pattern, rule := range r.Config {
+		choice.PassThrough = choice.PassThrough || rule.PassThrough && Matches(pattern, tool)
+	}
+	r.fromSettings(&choice, declared.Policy)
+	r.tighten(&choice)
+	r.fromFlags(&choice)
+	return choice
+}
+
+func (c *Choice) set(policy run.Policy, origin Origin, setting string, args ...any) {
+	c.Policy, c.Origin, c.Setting = policy, origin, fmt.Sprintf(setting, args...)
+}
+
+func (r *Rules) fromSettings(c *Choice, declared run.Policy) {
+	pattern, configured := best(r.Config, c.Tool, rulePolicyRank)
+	switch {
+	case configured:
+		c.set(r.Config[pattern].Policy, FromConfig, "Replay.Tools[%s]", pattern)
+	case declared != "":
+		c.set(declared, FromDefault, "the tool's default")
+	case c.Level != run.Undeclared:
+		c.set(LevelDefault(c.Level), FromDefault, "the default for %s", c.Level)
+	case r.Undeclared != "":
+		c.set(r.Undeclared, FromConfig, "Replay.Undeclared")
+	default:
+		c.set(run.ReExecute, FromNothing, "the default for undeclared tools")
+	}
+}
+
+func (r *Rules) tighten(c *Choice) {
+	var wanted run.Policy
+	if pattern, ok := best(r.Workspace, c.Tool, rulePolicyRank); ok {
+		wanted = r.Workspace[pattern].Policy
+	}
+	if pattern, ok := best(r.Workspace, c.Tool, ruleLevelRank); ok {
+		if level := run.Strictest(c.Level, r.Workspace[pattern].Level); level != c.Level {
+			c.Level = level
+			if wanted == "" || wanted == run.ReExecute {
+				wanted = LevelDefault(level)
+			}
+		}
+	}
+	if policyRank(wanted) > policyRank(c.Policy) {
+		c.set(wanted, FromConfig, "the workspace's Replay.Tools")
+	}
+}
+
+func (r *Rules) fromFlags(c *Choice) {
+	flagged, hasFlag := best(r.PerTool, c.Tool, policyRank)
+	mocked, hasMock := best(r.Mocks, c.Tool, func(string) int { return 0 })
+	if hasMock {
+		c.Mock = new(r.Mocks[mocked])
+	}
+	origin := func(pattern string) Origin {
+		if pattern == c.Tool {
+			return FromNamedFlag
+		}
+		return FromFlag
+	}
+	switch {
+	case hasFlag && (flagged == c.Tool || mocked != c.Tool):
+		c.set(r.PerTool[flagged], origin(flagged), "--tool-policy %s=%s", flagged, r.PerTool[flagged])
+	case hasMock:
+		c.set(run.MockResult, origin(mocked), "--mock-tool %s", mocked)
+	case r.All != "":
+		c.set(r.All, FromFlag, "--tool-policy %s", r.All)
+	}
+}
+
+// DefaultMock is the result of a mocked call for which no data was given.
+const DefaultMock = `{"mocked":true}`
+
+// MockData returns the result that the tool gives when it is mocked.
+func (c Choice) MockData() string { return *cmp.Or(c.Mock, new(DefaultMock)) }
+
+func (c Choice) byFlag() bool { return c.Origin <= FromFlag }

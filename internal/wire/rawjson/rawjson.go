@@ -9,6 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+
+	"github.com/retake-dev/retake/internal/run"
 )
 
 // Quote returns text as a JSON string. Unlike json.Marshal it leaves <, > and & alone.
@@ -79,7 +81,7 @@ func Without(object string, keys ...string) string {
 	return "{" + strings.Join(fields, ",") + "}"
 }
 
-// IsObject reports whether text is one valid JSON object.
+// IsObject reports whether text is one valid JSON object, within the limit on nesting.
 func IsObject(text string) bool {
-	return gjson.Parse(text).IsObject() && gjson.Valid(text)
+	return gjson.Parse(text).IsObject() && !run.TooDeep(text) && gjson.Valid(text)
 }

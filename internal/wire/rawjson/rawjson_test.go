@@ -31,3 +31,13 @@ func TestIsObject(t *testing.T) {
 		}
 	}
 }
+
+func TestObjectKeepsOrderAndEarlierValues(t *testing.T) {
+	var object Object
+	object.Update(gjson.Parse(`{"a":1,"b":2,"c":null}`))
+	object.Update(gjson.Parse(`{"d.e":[ 4 ],"b":null,"a":3}`))
+	object.Update(gjson.Parse(`[5]`))
+	if got, want := Compact(object.String()), `{"a":3,"b":2,"c":null,"d.e":[4]}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

@@ -1,0 +1,91 @@
+package archive
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+// Build returns the transcript as a new run, with one model step for each
+// assistant message and one tool step for each call. The run's times are those
+// of the import; its steps have none.
+func (t Transcript) Build() (*run.Run, []*run.Step) {
+	now := time.Now()
+	built := &run.Run{
+		ID: run.NewID(run.Import), Mode: run.Import, Status: run.Completed,
+		Agent: t.agent, Digest: t.digest(), StartedAt: now, EndedAt: now,
+	}
+	var steps []*run.Step
+	add := func(step run.Step) {
+		step.Index, step.Owner, step.Parent, step.Source = len(steps), built.ID, run.NoStep, run.SourceLive
+		steps = append(steps, &step)
+	}
+	// request is open at its end, and holds the first sent messages.
+	request, sent := []byte(t.requestStart()), 0
+	var last turn
+	for turn := range t.turns() {
+		beginsTurn := len(steps) == 0
+		for ; sent < turn.at; sent++ {
+			if sent > 0 {
+				request = append(request, ',')
+			}
+			request = append(request, t.messages[sent].Raw...)
+			beginsTurn = beginsTurn || t.messages[sent].Role == wire.FromUser
+		}
+		caller := len(steps)
+		add(run.Step{Kind: run.ModelStep, Exchange: t.exchange(turn, slices.Concat(request, []byte(requestEnd)), beginsTurn)})
+		for position, asked := range turn.calls {
+			call := &run.Call{Name: asked.Name, ID: asked.ID, Caller: caller, Position: position, Args: asked.Args}
+			if call.Result = turn.results[position]; call.Result != nil {
+				call.Until = len(steps) + 1
+			}
+			add(run.Step{Kind: run.ToolStep, Call: call})
+		}
+		last = turn
+	}
+	built.Unanswered, built.Totals.Steps = t.unanswered(last), len(steps)
+	return built, steps
+}
+
+const requestEnd = "]}"
+
+func (t Transcript) requestStart() string {
+	start := "{"
+	if t.model != "" {
+		start += `"model":` + run.JSON(t.model) + ","
+	}
+	if t.tools != "" {
+		start += `"tools":` + t.tools + ","
+	}
+	return start + `"messages":[`
+}
+
+func (t Transcript) exchange(turn turn, request []byte, beginsTurn bool) *run.Exchange {
+	id, finish := fmt.Sprintf("chatcmpl-import-%d", turn.at), "stop"
+	if len(turn.calls) > 0 {
+		finish = "tool_calls"
+	}
+	reply := fmt.Appendf(nil, `{"id":%q,"object":"chat.completion","created":0,"model":%s,"choices":[{"index":0,"message":%s,"finish_reason":%q}]}`,
+		id, run.JSON(t.model), t.messages[turn.at].Raw, finish)
+	return &run.Exchange{
+		Protocol: run.ChatCompletions, Route: "openai", Method: http.MethodPost, Path: "/chat/completions",
+		Request: run.NewBody(request), Reply: run.NewBody(reply),
+		Status: http.StatusOK, ContentType: "application/json", Outcome: run.Answered,
+		Model: t.model, ReplyID: id, BeginsTurn: beginsTurn,
+	}
+}
+
+func (t Transcript) unanswered(last turn) run.Body {
+	if len(last.others) == 0 {
+		return run.Body{}
+	}
+	messages := make([]wire.Item, len(last.others))
+	for i, at := range last.others {
+		messages[i] = t.messages[at]
+	}
+	return run.NewBody([]byte(wire.RawArray(messages)))
+}

@@ -1,0 +1,127 @@
+package archive
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+const (
+	hi    = `{"role":"user","content":"hi <é>"}`
+	hello = `{"role":"assistant","content":"hello","extra":9007199254740993}`
+	pair  = "[" + hi + "," + hello + "]"
+)
+
+func array(elements ...string) string { return "[" + strings.Join(elements, ",") + "]" }
+
+func mustRead(t *testing.T, text string) []Transcript {
+	t.Helper()
+	transcripts, err := ReadTranscripts("dir/chat.json", strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return transcripts
+}
+
+func equal[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got)\n%s", diff)
+	}
+}
+
+func TestShapes(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(pair)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const object = `{"messages":` + pair + `}`
+	one, two := []string{"chat"}, []string{"chat #1", "chat #2"}
+	for text, want := range map[string][]string{
+		pair:                                    one,
+		utf16:                                   one,
+		object:                                  one,
+		`{"messages":null,"traj":` + pair + `}`: one,
+		"\ufeff" + hi + "\r\n\r\n" + hello:      one,
+		"[\n {\"content\": \"hi <\\u00e9>\",\n \"role\": \"user\"},\n " + hello + "\n]": one,
+		array(pair, object):           two,
+		object + "\n\n" + pair + "\n": two,
+	} {
+		var agents []string
+		for _, transcript := range mustRead(t, text) {
+			agents = append(agents, transcript.agent)
+			equal(t, transcript.digest(), mustRead(t, pair)[0].digest())
+		}
+		equal(t, agents, want)
+	}
+}
+
+func TestTrialsOfOneConversationStayApart(t *testing.T) {
+	trials := mustRead(t, `{"task_id":7,"trial":0,"traj":`+pair+`}`+"\n"+`{"task_id":7,"trial":1,"traj":`+pair+`}`)
+	equal(t, trials[1].agent, "chat task 7 trial 1")
+	equal(t, trials[0].digest() == trials[1].digest(), false)
+}
+
+func TestBadInputNamesThePlace(t *testing.T) {
+	assistant := func(members string) string { return array(hi, `{"role":"assistant",`+members+`}`) }
+	deep := func(levels int) string { return strings.Repeat("[", levels) + strings.Repeat("]", levels) }
+	long := `{"role":"user","content":"` + strings.Repeat("a", 1<<20) + `"}`
+	for _, c := range [][2]string{
+		{" \n", "the file is empty"},
+		{"[]", "line 1, transcript 1: it has no assistant message"},
+		{hi, "line 1: it has no assistant message"},
+		{pair + "\n42", "line 2, transcript 2: it holds no array of messages"},
+		{pair + "\n" + pair[:20], "line 2: the file ends inside"},
+		{pair + "\n[" + hi + "\n" + pair, "line 3: not JSON or JSON Lines (invalid character '[' after array element, in the value that begins on line 2)"},
+		{hi + "\n\n" + pair, "line 3, message 2: it is not an object"},
+		{"\n[\n" + pair + ",\n{\"traj\":\n[" + hi + ",\n{\"role\":\"bot\"}]}]", `line 6, transcript 2, message 2: it has the unknown role "bot"`},
+		{`[{"from":"human"}]`, `message 1: it has no "role"`},
+		{`[{"role":"user","parts":[]}]`, `it has no "content"`},
+		{`{"model":1,"messages":` + pair + `}`, `"model" is not a string`},
+		{`{"tools":"[]","messages":` + pair + `}`, `"tools" is not an array`},
+		{assistant(`"content":{}`), "neither text nor an array"},
+		{assistant(`"content":"caf` + "\xe9" + `"`), "not UTF-8"},
+		{assistant(`"content":[{"type":"tool_use","name":"pay"}]`), `message 2: it has a "tool_use" block, as in Anthropic's format`},
+		{assistant(`"content":[{"toolUse":{}}]`), `a part with no "type"`},
+		{assistant(`"content":"","toolCalls":[{}]`), `it has "toolCalls"`},
+		{assistant(`"tool_calls":"[]"`), "is not an array"},
+		{assistant(`"tool_calls":[{"id":"a"}]`), "names no tool"},
+		{`[{"role":"user","tool_calls":[{}]}]`, "only an assistant"},
+		{array(calling("a"), `{"role":"tool","content":"?"}`), `message 2: it does not say which call it answers`},
+		{deep(run.MaxNesting + 1), "nests deeper"},
+		{assistant(`"content":"","x":` + deep(run.MaxNesting-2)), "message 2: it nests deeper"},
+		{"[" + long + strings.Repeat(","+hello, 1100) + "]", "add up to more than 1 GiB"},
+	} {
+		got, err := ReadTranscripts("chat.json", strings.NewReader(c[0]))
+		if got != nil || run.ExitCode(err) != run.ExitUsage || !strings.HasPrefix(err.Error(), "chat.json: ") || !strings.Contains(err.Error(), c[1]) {
+			t.Errorf("%.80s: got %v, want %q", c[0], err, c[1])
+		}
+	}
+}
+
+func FuzzReadTranscripts(f *testing.F) {
+	f.Add(pair)
+	f.Add(hi + "\n" + hello)
+	f.Add(`[{"model":"m","tools":[{}],"trial":1,"traj":` + array(hi, calling("a", "a"), result("a", "1"), hi) + `}]`)
+	f.Fuzz(func(t *testing.T, text string) {
+		transcripts, err := ReadTranscripts("fuzz.json", strings.NewReader(text))
+		if err != nil {
+			equal(t, run.ExitCode(err), run.ExitUsage)
+		}
+		for _, transcript := range transcripts {
+			_, steps := transcript.Build()
+			for _, step := range steps {
+				if step.Call != nil {
+					equal(t, steps[step.Call.Caller].Kind, run.ModelStep)
+				} else if !json.Valid(step.Exchange.Request.Data) || !json.Valid(step.Exchange.Reply.Data) {
+					t.Errorf("step %d is not JSON", step.Index)
+				}
+			}
+		}
+	})
+}

@@ -1,0 +1,89 @@
+package archive
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// MaxFileBytes bounds an imported file, which is read into memory.
+const MaxFileBytes = 256 << 20
+
+// value is valid JSON whose Index is its offset in file.
+type value struct {
+	gjson.Result
+	file string
+}
+
+func (v value) line() int { return lineAt(v.file, v.Index) }
+
+func lineAt(file string, offset int) int { return 1 + strings.Count(file[:offset], "\n") }
+
+func (v value) elements() []value {
+	var all []value
+	for _, element := range v.ForEach {
+		all = append(all, value{element, v.file})
+	}
+	return all
+}
+
+// readValues returns the JSON values of a file: one, or one for each line.
+func readValues(r io.Reader) ([]value, error) {
+	var text strings.Builder
+	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	if _, err := io.Copy(&text, io.LimitReader(decoded, MaxFileBytes+1)); err != nil {
+		return nil, err
+	}
+	if text.Len() > MaxFileBytes {
+		return nil, fmt.Errorf("the file is larger than %d MiB; split it into several", MaxFileBytes>>20)
+	}
+	file := text.String()
+	var values []value
+	for decoder := json.NewDecoder(strings.NewReader(file)); ; {
+		start := len(file) - len(strings.TrimLeft(file[decoder.InputOffset():], " \t\r\n"))
+		if start == len(file) {
+			return values, nil
+		}
+		if err := decoder.Decode(new(json.RawMessage)); err != nil {
+			return nil, syntaxError(file, start, err)
+		}
+		raw := file[start:decoder.InputOffset()]
+		if run.TooDeep(raw) {
+			return nil, fmt.Errorf("line %d: %w", lineAt(file, start), errTooDeep)
+		}
+		if !utf8.ValidString(raw) {
+			return nil, fmt.Errorf("line %d: the JSON that begins here is not UTF-8; save the file as UTF-8", lineAt(file, start))
+		}
+		parsed := gjson.Parse(raw)
+		parsed.Index = start
+		values = append(values, value{parsed, file})
+	}
+}
+
+var errTooDeep = fmt.Errorf("it nests deeper than the %d levels that Retake reads; flatten or remove the deep value", run.MaxNesting)
+
+// syntaxError describes what is wrong with the value that begins at start.
+func syntaxError(file string, start int, err error) error {
+	begins := lineAt(file, start)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("line %d: the file ends inside the JSON that begins here; complete or remove it", begins)
+	}
+	// Unlike a decoder's, Unmarshal's offset counts from a known place.
+	line := begins
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(file[start:]), new(json.RawMessage))); ok {
+		line = lineAt(file, start+max(0, int(syntax.Offset)-1))
+	}
+	if line != begins {
+		err = fmt.Errorf("%w, in the value that begins on line %d", err, begins)
+	}
+	return fmt.Errorf("line %d: not JSON or JSON Lines (%w); correct it there", line, err)
+}

@@ -7,6 +7,9 @@ import (
 	"github.com/retake-dev/retake/internal/run"
 )
 
+// maxDepth is deeper than any tree, since each level at least halves the one below.
+const maxDepth = 64
+
 // Read returns the bytes of a body: its Data if it has any, and nil if it is
 // empty. Stored bytes are checked against their hashes.
 func (s *Store) Read(ctx context.Context, b run.Body) ([]byte, error) {
@@ -18,7 +21,7 @@ func (s *Store) Read(ctx context.Context, b run.Body) ([]byte, error) {
 }
 
 func (s *Store) read(ctx context.Context, root ref, size int) ([]byte, error) {
-	data, err := s.expand(ctx, make([]byte, 0, min(max(size, 0), run.MaxBodyBytes)), root, size)
+	data, err := s.expand(ctx, make([]byte, 0, min(max(size, 0), run.MaxBodyBytes)), root, size, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +32,10 @@ func (s *Store) read(ctx context.Context, root ref, size int) ([]byte, error) {
 }
 
 // expand appends what r stands for. It stops once out is longer than size.
-func (s *Store) expand(ctx context.Context, out []byte, r ref, size int) ([]byte, error) {
+func (s *Store) expand(ctx context.Context, out []byte, r ref, size, depth int) ([]byte, error) {
+	if depth > maxDepth {
+		return nil, damagedf("piece %d is nested in itself", r.piece())
+	}
 	data, err := s.piece(ctx, r.piece())
 	if err != nil {
 		return nil, err
@@ -45,10 +51,7 @@ func (s *Store) expand(ctx context.Context, out []byte, r ref, size int) ([]byte
 		return nil, err
 	}
 	for _, member := range members {
-		if member.piece() >= r.piece() {
-			return nil, damagedf("piece %d refers to a later piece", r.piece())
-		}
-		if out, err = s.expand(ctx, out, member, size); err != nil || len(out) > size {
+		if out, err = s.expand(ctx, out, member, size, depth+1); err != nil || len(out) > size {
 			break
 		}
 	}

@@ -41,7 +41,7 @@ func selectAll[T any](ctx context.Context, db *sql.DB, fields func(*T) []any, qu
 	if err != nil {
 		return nil, err
 	}
-	defer rows.Close()
+	defer func() { _ = rows.Close() }()
 	var all []T
 	for rows.Next() {
 		var row T

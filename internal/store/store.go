@@ -68,7 +68,7 @@ func (s *Store) open(dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	defer opening.Close()
+	defer func() { _ = opening.Close() }()
 
 	if s.db, err = openDatabase(ctx, s.dir); err != nil {
 		return err

@@ -11,9 +11,10 @@ import (
 	"github.com/retake-dev/retake/internal/testkit"
 	"github.com/retake-dev/retake/internal/wire"
 	"github.com/retake-dev/retake/internal/wire/chat"
+	"github.com/retake-dev/retake/internal/wire/responses"
 )
 
-var protocols = map[string]wire.Protocol{"/chat/completions": chat.Protocol{}}
+var protocols = map[string]wire.Protocol{"/chat/completions": chat.Protocol{}, "/responses": responses.Protocol{}}
 
 // eachProtocol runs test on each protocol's real exchanges.
 func eachProtocol(t *testing.T, test func(*testing.T, wire.Protocol, []testkit.Exchange)) {

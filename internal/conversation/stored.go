@@ -22,13 +22,19 @@ type history struct {
 	missing string
 }
 
+// IsLinked reports whether the request names history that the provider keeps.
+func (v *View) IsLinked() bool {
+	return v.Request.PreviousID != "" || v.Request.Conversation != "" ||
+		slices.ContainsFunc(v.Entries, func(e *Entry) bool { return e.IsReference })
+}
+
 // Expand returns the request with all the history that it names written out.
 // What cannot be found is named in Missing.
 func (s *Stored) Expand(request *View) *View {
-	named := cmp.Or(request.Request.PreviousID, request.Request.Conversation)
-	if named == "" && !slices.ContainsFunc(request.Entries, func(e *Entry) bool { return e.IsReference }) {
+	if !request.IsLinked() {
 		return request
 	}
+	named := cmp.Or(request.Request.PreviousID, request.Request.Conversation)
 	earlier, known := s.histories[named]
 	if named != "" && !known {
 		earlier.missing = fmt.Sprintf("the stored response or conversation %q", named)

@@ -60,6 +60,9 @@ type Assembler interface {
 	// Ready counts the leading calls that are whole, so that an eager program
 	// could run them now. It is cheap enough to call after every event.
 	Ready() int
+	// Finished reports whether the model has said all, which can be some events
+	// before the stream ends. It is cheap enough to call after every event.
+	Finished() bool
 	// Ended reports whether the last event of the stream, or an error, was seen.
 	// It is cheap enough to call after every event.
 	Ended() bool

@@ -83,6 +83,8 @@ func (a *assembler) Ready() int {
 	return a.ready
 }
 
+func (a *assembler) Finished() bool { return a.stopped }
+
 func (a *assembler) Ended() bool { return a.stopped || a.failure != "" }
 
 func (a *assembler) Reply() *wire.Reply {

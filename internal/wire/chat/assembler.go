@@ -100,6 +100,8 @@ func (a *assembler) Ready() int {
 	return a.calls.ready()
 }
 
+func (a *assembler) Finished() bool { return a.complete() }
+
 func (a *assembler) Ended() bool { return a.done || a.failure != "" }
 
 func (a *assembler) Reply() *wire.Reply {

@@ -156,6 +156,8 @@ func (a *assembler) finished() bool {
 
 func (a *assembler) Ready() int { return a.ready }
 
+func (a *assembler) Finished() bool { return a.finished() }
+
 func (a *assembler) Ended() bool { return a.finished() || a.failure != "" }
 
 func (a *assembler) Reply() *wire.Reply {

@@ -211,6 +211,8 @@ func (a *assembler) Ready() int {
 	return a.ready
 }
 
+func (a *assembler) Finished() bool { return a.ended }
+
 func (a *assembler) Ended() bool { return a.ended || a.failure != "" }
 
 func (a *assembler) Reply() *wire.Reply {

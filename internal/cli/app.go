@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/retake-dev/retake/internal/config"
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/store"
+)
+
+// app is what the commands share.
+type app struct {
+	stdin, stdout, stderr *os.File
+	configFile, storeDir  string
+	// parsed says that the command line was understood.
+	parsed bool
+	store  *store.Store
+	config *config.Config
+}
+
+// say tells the user something on stderr, as a program's stdout is its own.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.stderr, "retake:", run.Printable(fmt.Sprintf(format, args...)))
+}
+
+func (a *app) warn(message string) { a.say("warning: %s", message) }
+
+func (a *app) loadConfig() (*config.Config, error) {
+	if a.config != nil {
+		return a.config, nil
+	}
+	home, err := config.Home()
+	if err != nil {
+		return nil, err
+	}
+	workspace, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	if a.config, err = config.Load(config.Sources{Home: home, Workspace: workspace, File: a.configFile}); err != nil {
+		return nil, err
+	}
+	for _, warning := range a.config.Warnings {
+		a.warn(warning)
+	}
+	return a.config, nil
+}
+
+// openStore also loads the config, so that a bad one is reported by every command.
+func (a *app) openStore() (*store.Store, error) {
+	if _, err := a.loadConfig(); err != nil || a.store != nil {
+		return a.store, err
+	}
+	dir := a.storeDir
+	if strings.Contains(dir, "://") {
+		return nil, run.Usagef("--store takes a folder; this version has no database server backend")
+	}
+	if dir == "" {
+		home, err := config.Home()
+		if err != nil {
+			return nil, err
+		}
+		dir = filepath.Join(home, "store")
+	}
+	var err error
+	a.store, err = store.Open(dir)
+	return a.store, err
+}
+
+func (a *app) close() {
+	if a.store != nil {
+		if err := a.store.Close(); err != nil {
+			a.warn(err.Error())
+		}
+	}
+}
+
+// commandLine spells a command for the user to type, on the same store and config.
+func (a *app) commandLine(words ...string) string {
+	words = append([]string{"retake"}, words...)
+	if a.storeDir != "" {
+		words = append(words, "--store", a.storeDir)
+	}
+	if a.configFile != "" {
+		words = append(words, "--config", a.configFile)
+	}
+	return run.Printable(run.ShellQuote(words...))
+}
+
+func (a *app) printJSON(value any) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}

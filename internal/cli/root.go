@@ -1,0 +1,67 @@
+// Package cli is the command line. Each command has a file of its own.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// commands is filled by the file of each command.
+var commands []func(*app) *cobra.Command
+
+// exitStatus ends Retake with a code and no message, as when a program has
+// already said what went wrong.
+type exitStatus int
+
+func (e exitStatus) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
+
+const exitInterrupted = 130
+
+// Main runs the command line and returns its exit code.
+func Main(args []string) int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	root := newRoot(a)
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(context.Background())
+	a.close()
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	switch {
+	case errors.Is(err, context.Canceled):
+		return exitInterrupted
+	case err != nil && !a.parsed:
+		err = run.Usagef("%w\nSee `%s --help`.", err, command.CommandPath())
+	}
+	if err != nil {
+		a.say("%v", err)
+	}
+	return run.ExitCode(err)
+}
+
+func newRoot(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "retake",
+		Short: "A time-travel debugger for LLM agents",
+		Long: `Retake records an agent's run, takes you back to any step, and goes on from
+there with one thing changed. Each tool has a side-effect level and a replay
+policy, so nothing happens twice by accident.
+
+Start with "retake demo", then "retake record -- YOUR_AGENT".`,
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
+	}
+	root.PersistentFlags().StringVar(&a.configFile, "config", "", "read settings from `FILE`, over those of the other config files")
+	root.PersistentFlags().StringVar(&a.storeDir, "store", "", "keep runs in `DIR` instead of $RETAKE_HOME/store")
+	for _, command := range commands {
+		root.AddCommand(command(a))
+	}
+	return root
+}

@@ -1,0 +1,98 @@
+package gate
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// client is a process that has announced wrapped tools.
+type client struct {
+	pid   int
+	tools map[string]bool
+}
+
+// Sender reports whether a request came from the client with this id and pid.
+type Sender func(client string, pid int) bool
+
+// Announce notes that a process asks the gate before it runs these tools.
+func (g *Gate) Announce(id string, pid int, tools map[string]run.Declaration) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.clients[id] == nil {
+		g.clients[id] = &client{pid, map[string]bool{}}
+	}
+	for name, declared := range tools {
+		g.clients[id].tools[name] = true
+		if err := g.declare(name, declared); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *Gate) declare(name string, declared run.Declaration) error {
+	if g.Replay != nil && g.Replay.Loop {
+		return nil
+	}
+	g.announced[name] = g.announced[name].Merge(declared)
+	// The code's policy of today replaces the recorded one. A level only rises.
+	now := run.Declaration{Level: run.Strictest(g.Run.Tools[name].Level, declared.Level), Policy: g.announced[name].Policy}
+	if before, known := g.Run.Tools[name]; known && before == now {
+		return nil
+	}
+	if g.Run.Tools == nil {
+		g.Run.Tools = map[string]run.Declaration{}
+	}
+	g.Run.Tools[name] = now
+	return g.saveRun()
+}
+
+func (g *Gate) declared(name string) run.Declaration { return g.Run.Tools[name] }
+
+// isWrapped reports whether the program that sent a request is sure to ask the
+// gate before it runs a tool. If not, policy is enforced at the wire.
+func (g *Gate) isWrapped(name string, sender Sender) bool {
+	if g.Replay.Loop {
+		return true
+	}
+	for id, c := range g.clients {
+		if c.tools[name] && sender != nil && sender(id, c.pid) {
+			return !g.script.bypassed[name]
+		}
+	}
+	return false
+}
+
+// awaitAnnouncements gives an SDK that announces in the background a moment to
+// do so, since a recorded reply comes faster than any model's.
+func (g *Gate) awaitAnnouncements(calls []*call) {
+	const patience, pause = 500 * time.Millisecond, 5 * time.Millisecond
+	late := func(c *call) bool {
+		_, announced := g.announced[c.step.Call.Name]
+		return c.recorded != nil && c.recorded.Call.Wrapped && !announced
+	}
+	for ; !g.Replay.Loop && g.script.waited < patience && slices.ContainsFunc(calls, late); g.script.waited += pause {
+		g.mu.Unlock()
+		time.Sleep(pause)
+		g.mu.Lock()
+	}
+}
+
+// UsedHost notes which host a route leads to, and warns if a fork's differs.
+func (g *Gate) UsedHost(route, host string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.Run.Hosts[route] != "" {
+		return
+	}
+	if g.Run.Hosts == nil {
+		g.Run.Hosts = map[string]string{}
+	}
+	g.Run.Hosts[route] = host
+	if g.Replay != nil && cmp.Or(g.Replay.Recording.Run.Hosts[route], host) != host {
+		g.warn("live calls go to %s, while the recording's went to %s", host, g.Replay.Recording.Run.Hosts[route])
+	}
+}

@@ -1,0 +1,234 @@
+package gate
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/retake-dev/retake/internal/conversation"
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+// Request is an HTTP request of a program. It holds no key.
+type Request struct {
+	Route, Method, Path string
+	Header              map[string]string
+	// Body has its content encoding removed.
+	Body   []byte
+	Sender Sender
+	// Repeats is set by the loop: the recorded step that the request is.
+	Repeats *int
+}
+
+// ErrUnreadable means that a body is not in the protocol that its path promises.
+var ErrUnreadable = errors.New("the request is not in the protocol of its path")
+
+// position is where a thread stood when the program got a reply.
+type position struct {
+	thread *thread
+	// calls are those of the reply, as the program got them.
+	calls []*call
+	// taken says that a request has continued the thread from here.
+	taken bool
+}
+
+// Exchange is one request of a program to a model. In a replay it can take
+// several model calls. Its methods are called in this order, by one goroutine:
+// Next, Record and Settle for each model call, then Done or Abandon.
+type Exchange struct {
+	gate    *Gate
+	request Request
+	// program is the request as sent, made whole; base has withheld turns put back.
+	program, base *conversation.View
+	key           conversation.Key
+	place         conversation.Place[*position]
+	thread        *thread
+	retry         bool
+	splice        conversation.Splice
+	liveRounds    int
+	unbind        unbinding
+	// answered holds calls whose results came with this request, to be saved with it.
+	answered []*call
+
+	// The rest belongs to the current model call. recorded is nil if it is live.
+	step, recorded *run.Step
+	shared         bool
+	calls          []*call
+	lastText       string
+	closed         bool
+}
+
+// Open takes a request in. Only a replay refuses one.
+func (g *Gate) Open(protocol wire.Protocol, request Request) (*Exchange, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.stopErr != nil {
+		return nil, g.stopErr
+	}
+	sent, err := g.Reader.Read(protocol, request.Path, string(request.Body))
+	if err != nil {
+		return nil, errors.Join(ErrUnreadable, err)
+	}
+	g.modelCalls++
+	for _, tool := range sent.Request.Tools {
+		if !g.offered[tool.Name] {
+			g.offered[strings.Clone(tool.Name)] = true
+		}
+	}
+	ex := &Exchange{gate: g, request: request, program: g.stored.Expand(sent)}
+	ex.key, ex.place = ex.program.Key(), g.ledger.Find(ex.program)
+	ex.takeResults()
+	if err := ex.restore(); err != nil {
+		return nil, g.stop(rewritten())
+	}
+	if err := ex.findThread(); err != nil {
+		return nil, g.stop(err)
+	}
+	return ex, nil
+}
+
+// Stream reports whether the program asked for a stream.
+func (ex *Exchange) Stream() bool { return ex.program.Request.Stream }
+
+func (ex *Exchange) restore() (err error) {
+	ex.base, err = ex.gate.ledger.Restore(ex.program, ex.place)
+	return err
+}
+
+// takeResults reads the results of the previous reply's calls from the request.
+func (ex *Exchange) takeResults() {
+	g := ex.gate
+	for i, part := range ex.place.Results {
+		calls := ex.place.Shown.State.calls
+		if part == nil || i >= len(calls) || !slices.Contains(g.open, calls[i]) {
+			continue
+		}
+		c := calls[i]
+		if _, announced := g.announced[c.step.Call.Name]; !c.claimed && !c.runs(g) {
+			g.warn("the program answered %s (step %d) without asking the gate, although an SDK announced it. If it ran the tool, that was against policy: call it through its wrapper",
+				c.step.Call.Name, c.step.Index)
+		} else if !c.claimed && announced && !part.Result.IsError {
+			g.warn("the program answered %s without going through its wrapper, so forks enforce its policy at the wire", c.step.Call.Name)
+		}
+		c.step.Call.Result = new(part.Result)
+		g.close(c)
+		ex.answered = append(ex.answered, c)
+	}
+}
+
+func (ex *Exchange) findThread() error {
+	g := ex.gate
+	var at *position
+	if shown := ex.place.Shown; shown != nil && !shown.State.taken && !ex.program.Signature().IsSideOf(shown.Signature) {
+		at, ex.thread = shown.State, shown.State.thread
+	}
+	if earlier, ok := g.unfinished[ex.key]; ok {
+		delete(g.unfinished, ex.key)
+		ex.thread, ex.splice, ex.retry, ex.unbind = earlier.thread, earlier.splice, true, earlier.unbind
+	}
+	switch next := ex.recordedNextInReplay(); {
+	case ex.request.Repeats != nil:
+		ex.thread = g.script.resume(*ex.request.Repeats)
+	case g.Replay == nil, g.Replay.Loop:
+	case ex.retry && (next == nil && g.Replay.From != nil || next != nil && next.Exchange.Retry || len(ex.splice.Withheld) > 0):
+	default:
+		if err := ex.match(); err != nil {
+			return err
+		}
+	}
+	if ex.thread == nil {
+		ex.thread = &thread{id: g.nextThread, parent: run.NoStep, live: true}
+		g.nextThread++
+	}
+	if container := g.containerOf(ex.program); container != nil && !ex.thread.started {
+		ex.thread.parent = container.step.Index
+	}
+	if at != nil && at.thread == ex.thread {
+		at.taken = true
+	}
+	ex.thread.started = true
+	return nil
+}
+
+func (ex *Exchange) recordedNextInReplay() *run.Step {
+	if ex.gate.Replay == nil {
+		return nil
+	}
+	return ex.recordedNext()
+}
+
+// resume moves a recorded thread to one of its steps.
+func (s *script) resume(step int) *thread {
+	t := s.threads[slices.IndexFunc(s.threads, func(t *thread) bool { return t.id == s.steps[step].Thread })]
+	t.ahead = slices.DeleteFunc(t.ahead, func(ahead int) bool { return ahead < step })
+	return t
+}
+
+// containerOf returns the running call that seems to have started a
+// conversation: one whose arguments hold the task that opens it. Overlap in
+// time is not enough, since a fork enters such a call again.
+func (g *Gate) containerOf(request *conversation.View) *call {
+	const shortestTask = 8
+	task, _, _ := request.UserText()
+	holdsTask := func(c *call) bool {
+		found := false
+		gjson.Parse(c.step.Call.Args).ForEach(func(_, value gjson.Result) bool {
+			// A short value, such as a name, is in too many messages.
+			found = len(value.Str) >= max(shortestTask, min(len(task)/2, 40)) && strings.Contains(task, value.Str)
+			return !found
+		})
+		return found && c.runs(g) && !c.step.Call.Known()
+	}
+	if at := slices.IndexFunc(g.open, holdsTask); at >= 0 {
+		return g.open[at]
+	}
+	return nil
+}
+
+// Done notes the reply that the program gets. Call it before the program can
+// see the reply's end. sent is the reply's bytes, if they are not the model's own.
+func (ex *Exchange) Done(shown *wire.Reply, sent []byte) error {
+	g := ex.gate
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if ex.closed {
+		return nil
+	}
+	ex.closed = true
+	var splice *conversation.Splice
+	if sent != nil || ex.splice.UserText != nil || len(ex.splice.Withheld) > 0 {
+		splice = &ex.splice
+	}
+	if text := wire.Text(shown.Items); sent != nil && text != ex.lastText && ex.lastText != "" && ex.recorded != nil {
+		g.script.aliases[text] = ex.lastText
+	}
+	released := slices.DeleteFunc(slices.Clone(ex.calls), func(c *call) bool { return c.withheld })
+	g.ledger.Add(ex.program, ex.place.Shown, shown.Items, splice, &position{thread: ex.thread, calls: released})
+	g.stored.Add(ex.program, shown)
+	if sent == nil || ex.shared {
+		return nil
+	}
+	ex.step.Exchange.ProgramReply = run.NewBody(sent)
+	return g.save(ex.step)
+}
+
+// Abandon ends an exchange that gave the program no whole reply. If the
+// program tries again, the exchange goes on from where it was.
+func (ex *Exchange) Abandon() {
+	g := ex.gate
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if ex.closed {
+		return
+	}
+	ex.closed = true
+	g.unfinished[ex.key] = &Exchange{thread: ex.thread, splice: ex.splice, unbind: ex.unbind}
+	if shown := ex.place.Shown; shown != nil && shown.State.thread == ex.thread {
+		shown.State.taken = false
+	}
+	// An eager program may be running them, but no later request will say so.
+	g.open = slices.DeleteFunc(g.open, func(c *call) bool { return slices.Contains(ex.calls, c) })
+}

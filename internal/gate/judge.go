@@ -1,0 +1,86 @@
+package gate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/recording"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// judge works out a call's situation and hands it to policy. A plan and a
+// running replay both use it.
+type judge struct {
+	*Replay
+	rules      *policy.Rules
+	cassette   *recording.Cassette
+	history    int
+	containers []int
+	// answers holds what a person said of an undeclared tool.
+	answers map[string]run.Policy
+}
+
+func newJudge(ctx context.Context, replay *Replay, rules *policy.Rules) (*judge, error) {
+	j := &judge{Replay: replay, rules: rules, history: replay.History(), answers: map[string]run.Policy{}}
+	if replay.From != nil && !replay.Loop {
+		j.containers = replay.Recording.Containers(replay.From.Step)
+	}
+	var err error
+	j.cassette, err = replay.Recording.Cassette(ctx, j.history)
+	return j, err
+}
+
+// ruling is the decision on one call, with all that carrying it out needs.
+type ruling struct {
+	policy.Choice
+	policy.Situation
+	policy.Decision
+	args string
+	// result is the text of --result, which takes the place of any decision.
+	result *string
+	// found and nearest are recorded calls whose results could be used.
+	found, nearest *run.Call
+}
+
+// rule decides a call. recorded is the step that it repeats, if any.
+func (j *judge) rule(name, args string, declared run.Declaration, recorded *run.Step) ruling {
+	r := ruling{Choice: j.rules.Choose(name, declared), args: args}
+	if answer, ok := j.answers[name]; ok {
+		r.Policy, r.Origin, r.Setting = answer, policy.FromConfig, "your answer"
+	}
+	r.Absent, r.Attended = j.Loop, j.Asker != nil
+	isCheckpoint := recorded != nil && j.From != nil && recorded.Index == j.From.Step
+	if isCheckpoint && j.Args != nil {
+		r.args = *j.Args
+	}
+	if recorded != nil && recorded.Index < j.history && recorded.Source != run.SourceBlocked {
+		r.Place, r.Lookup, r.Wrapped = policy.InHistory, policy.Unknown, recorded.Call.Wrapped
+		if recorded.Call.Known() {
+			r.found, r.Lookup = recorded.Call, policy.Found
+		}
+		if slices.Contains(j.containers, recorded.Index) {
+			r.Place = policy.AroundCheckpoint
+		}
+	} else if r.found, r.Lookup = j.cassette.Take(name, r.args, r.Level); r.Lookup == policy.Missed {
+		r.nearest = j.cassette.Nearest(name, r.args)
+		r.HasNearest = r.nearest != nil
+	}
+	if isCheckpoint && j.Result != nil {
+		r.result, r.Action, r.Setting = j.Result, policy.Mock, "--result"
+		return r
+	}
+	r.Decision = j.rules.Decide(r.Choice, r.Situation)
+	if j.From == nil && recorded != nil && recorded.Source == run.SourceBlocked && r.Action != policy.Mock && r.Origin > policy.FromFlag {
+		r.Decision = policy.Decision{Action: policy.Stop, Cause: "the recorded fork stopped here too"}
+	}
+	return r
+}
+
+// blocks reports whether the ruling ends the replay without anyone being asked.
+func (r *ruling) blocks() bool {
+	return r.Action == policy.Stop || r.Action == policy.Ask && !r.Attended
+}
+
+// reachesTool reports whether the tool's own code gets the call.
+func (r *ruling) reachesTool() bool { return r.Action == policy.Execute || r.Action == policy.HandOver }

@@ -1,0 +1,212 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/retake-dev/retake/internal/conversation"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+const acceptAdvice = "If the difference is noise, add it to Replay.Ignore; --accept-changes serves the history by position."
+
+// candidate is a recorded step that a request might repeat.
+type candidate struct {
+	thread     *thread
+	step       *run.Step
+	request    *conversation.View
+	recorded   *conversation.View
+	difference conversation.Difference
+}
+
+// match puts a new request of the program into its thread. On entry ex.thread
+// is the thread that the request continues, or nil.
+func (ex *Exchange) match() error {
+	s := ex.gate.script
+	candidates, err := ex.candidates()
+	if err != nil {
+		return err
+	}
+	best := s.closest(candidates)
+	if best == nil && ex.place.Shown != nil && s.inHistory(ex.recordedNext()) {
+		// The program may keep only final answers between user turns.
+		undo := ex.place.Shown.KeepOnlyAnswers()
+		if shorter, err := ex.rematch(); err == nil && shorter != nil {
+			best = shorter
+		} else if undo(); ex.restore() != nil {
+			return conversation.ErrRewritten
+		}
+	}
+	if best != nil {
+		ex.thread = best.thread
+		ex.report(best)
+		return nil
+	}
+	return ex.unmatched(candidates)
+}
+
+func (ex *Exchange) rematch() (*candidate, error) {
+	if err := ex.restore(); err != nil {
+		return nil, err
+	}
+	candidates, err := ex.candidates()
+	return ex.gate.script.closest(candidates), err
+}
+
+func (ex *Exchange) recordedNext() *run.Step {
+	if ex.thread == nil {
+		return nil
+	}
+	return ex.gate.script.next(ex.thread)
+}
+
+// candidates compares the request with the next step of each thread that could
+// be its own, and stops early at one that is exactly the same.
+func (ex *Exchange) candidates() ([]*candidate, error) {
+	s := ex.gate.script
+	threads := slices.DeleteFunc(slices.Clone(s.threads), func(t *thread) bool {
+		step := s.next(t)
+		return step == nil || t == ex.thread || !s.inHistory(step) && (t.started || ex.thread != nil)
+	})
+	if ex.recordedNext() != nil {
+		threads = slices.Insert(threads, 0, ex.thread)
+	}
+	var candidates []*candidate
+	for _, t := range threads {
+		c := &candidate{thread: t, step: s.next(t)}
+		var err error
+		if c.recorded, err = ex.gate.recordedRequest(c.step.Index); err != nil {
+			return nil, err
+		}
+		splice := ex.splice
+		if c.request, err = ex.modelView(&splice, t.edits, c.step.Exchange.Edits); err != nil {
+			return nil, err
+		}
+		c.difference = c.request.Compare(c.recorded, s.aliases)
+		candidates = append(candidates, c)
+		if c.difference == (conversation.Difference{}) {
+			break
+		}
+	}
+	return candidates, nil
+}
+
+func (g *Gate) recordedRequest(step int) (*conversation.View, error) {
+	view, ok := g.script.heads[step]
+	if !ok {
+		var err error
+		if view, err = g.Replay.Recording.Request(g.ctx, step); err != nil {
+			return nil, err
+		}
+		g.script.heads[step] = view
+	}
+	return view, nil
+}
+
+// closest returns the candidate that counts as the same request, or nil.
+func (s *script) closest(candidates []*candidate) *candidate {
+	cost := func(c *candidate) int {
+		total := 0
+		for _, differs := range []bool{c.difference.Tools, c.difference.System, c.difference.Noise} {
+			if total *= 2; differs {
+				total++
+			}
+		}
+		return total
+	}
+	var best *candidate
+	for _, c := range candidates {
+		fits := c.difference.None() || !c.difference.Content && (s.From != nil || s.AcceptChanges) && !c.isSide()
+		if fits && (best == nil || cost(c) < cost(best)) {
+			best = c
+		}
+	}
+	return best
+}
+
+func (c *candidate) isSide() bool { return c.request.Signature().IsSideOf(c.recorded.Signature()) }
+
+func (ex *Exchange) report(c *candidate) {
+	g := ex.gate
+	if c.difference.System || c.difference.Tools {
+		c.thread.rebound = true
+	}
+	if !g.script.inHistory(c.step) {
+		return
+	}
+	if c.difference.System {
+		g.warn("the system prompt differs from the recorded one; the history is served all the same")
+	}
+	if c.difference.Tools {
+		g.warn("the tools differ from the recorded ones; the history is served all the same")
+	}
+}
+
+// unmatched places a request that equals no recorded one. It may go live only
+// if it cannot be a part of the history.
+func (ex *Exchange) unmatched(candidates []*candidate) error {
+	g, s := ex.gate, ex.gate.script
+	due := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool {
+		if ex.thread != nil {
+			return c.thread != ex.thread || !s.inHistory(c.step)
+		}
+		return !s.inHistory(c.step) || s.excused(c.step) || s.From != nil && s.isSpare(c)
+	})
+	// The likeliest original is one of the same agent.
+	slices.SortStableFunc(due, func(a, b *candidate) int { return a.distance() - b.distance() })
+	switch {
+	case len(due) > 0 && s.AcceptChanges && !due[0].isSide():
+		g.warn("a request differs from step %d; the history is served by position", due[0].step.Index)
+		ex.thread, due[0].thread.rebound = due[0].thread, true
+		return nil
+	case len(due) > 0:
+		label := fmt.Sprintf("step %d", due[0].step.Index)
+		return run.Divergedf("a request differs from %s of the recording. %s\n%s", label, acceptAdvice, due[0].request.Diff(due[0].recorded, label))
+	case s.From == nil:
+		return ex.beyondRecording()
+	case ex.thread != nil:
+		return nil
+	}
+	if at := slices.IndexFunc(candidates, func(c *candidate) bool { return c.thread.id == s.Thread() && !c.isSide() }); at >= 0 {
+		ex.thread = candidates[at].thread
+	} else if ex.place.Shown == nil && g.ledger.AwaitsResults(ex.program) && g.containerOf(ex.program) == nil {
+		return rewritten()
+	}
+	return nil
+}
+
+// isSpare reports whether a candidate is a side request that the program may
+// well leave out, so that it need not hold up another thread.
+func (s *script) isSpare(c *candidate) bool {
+	return c.isSide() && len(c.recorded.Request.Tools) == 0 && c.thread.id != s.Thread()
+}
+
+func (c *candidate) distance() int {
+	distance := 0
+	for _, differs := range []bool{c.isSide(), c.difference.System, c.difference.Tools, c.thread.started} {
+		if differs {
+			distance++
+		}
+	}
+	return distance
+}
+
+func (ex *Exchange) beyondRecording() error {
+	const message = "the program made a request that the recording does not hold. Use --from to go on live"
+	s := ex.gate.script
+	for i, step := range slices.Backward(s.steps) {
+		if step.Kind != run.ModelStep || ex.thread != nil && step.Thread != ex.thread.id {
+			continue
+		}
+		last, err := s.Recording.Request(ex.gate.ctx, i)
+		if err != nil {
+			return err
+		}
+		return run.Divergedf("%s.\n%s", message, ex.base.Diff(last, fmt.Sprintf("step %d", i)))
+	}
+	return run.Divergedf(message)
+}
+
+func rewritten() error {
+	return run.Divergedf("%w. Wrap its tools with an SDK, turn its compaction off, or use --driver loop", conversation.ErrRewritten)
+}

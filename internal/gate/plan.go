@@ -1,0 +1,66 @@
+package gate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/recording"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// Planned is what a replay would do with one recorded step, if it came again.
+type Planned struct {
+	Step int
+	Args string
+	policy.Choice
+	policy.Decision
+	Place policy.Place
+	// Edited says that --result replaces the call.
+	Edited bool
+}
+
+// Plan rules on the recorded tool calls and opaque steps as a replay would,
+// without starting anything. declared gives what is known of a tool.
+func Plan(ctx context.Context, replay *Replay, rules *policy.Rules, declared func(tool string) run.Declaration) ([]Planned, error) {
+	j, err := newJudge(ctx, replay, rules)
+	if err != nil {
+		return nil, err
+	}
+	var plan []Planned
+	var entered []int
+	for i := range replay.Recording.Steps {
+		step := &replay.Recording.Steps[i]
+		var r ruling
+		switch {
+		case step.Parent != run.NoStep && !slices.Contains(entered, step.Parent) && !replay.Loop:
+			continue
+		case replay.Loop && (step.Call == nil || step.Call.Caller == run.NoStep || replay.From != nil && step.Thread != replay.Thread()):
+			continue
+		case step.Call != nil:
+			r = j.rule(step.Call.Name, step.Call.Args, declared(step.Call.Name), step)
+		case step.Kind == run.OpaqueStep && !harmless(step.Exchange.Method, step.Exchange.Path):
+			r = j.ruleOpaque(step.Exchange.Path, step)
+		default:
+			continue
+		}
+		if r.reachesTool() || slices.Contains(r.Options, policy.Execute) {
+			entered = append(entered, i)
+		}
+		plan = append(plan, Planned{i, r.args, r.Choice, r.Decision, r.Place, r.result != nil})
+	}
+	return plan, nil
+}
+
+func (j *judge) ruleOpaque(path string, recorded *run.Step) ruling {
+	var r ruling
+	r.Attended = j.Asker != nil
+	if recorded != nil {
+		r.Lookup = policy.Found
+		if recorded.Index < j.history {
+			r.Place = policy.InHistory
+		}
+	}
+	r.Choice, r.Decision = j.rules.DecideOpaque(recording.OpaqueName(path), r.Situation)
+	return r
+}

@@ -1,0 +1,61 @@
+package gate
+
+import (
+	"context"
+
+	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/recording"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// Replay describes a fork, or an offline replay of a whole run.
+type Replay struct {
+	Recording *recording.Recording
+	// From is nil for an offline replay.
+	From *run.Checkpoint
+
+	// Edit changes the live requests of the checkpoint's thread. Args and Result
+	// change the checkpoint's tool call.
+	Edit         run.RequestEdit
+	Args, Result *string
+
+	AcceptChanges bool
+	// Loop says that the built-in loop drives, which asks the gate about every
+	// call and takes results in the model's form.
+	Loop bool
+	// Asker is nil when nobody is there.
+	Asker Asker
+}
+
+// History counts the steps that are served from the recording.
+func (r *Replay) History() int {
+	switch {
+	case r.From == nil:
+		return len(r.Recording.Steps)
+	case r.Result != nil:
+		return r.From.Step
+	}
+	return r.From.History
+}
+
+// Thread returns the checkpoint's thread.
+func (r *Replay) Thread() int { return r.Recording.Steps[r.From.Step].Thread }
+
+// Question asks a person what to do with a call.
+type Question struct {
+	Tool  string
+	Level run.Level
+	Args  string
+	Cause policy.Cause
+	// Difference shows how Args differ from those of the nearest recorded call.
+	Difference string
+	Options    []policy.Action
+	// Lasting says that the answer holds for every call of the tool.
+	Lasting bool
+}
+
+// Asker puts questions to a person, one at a time.
+type Asker interface {
+	// Ask returns one of the question's options.
+	Ask(ctx context.Context, question Question) (policy.Action, error)
+}

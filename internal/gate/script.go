@@ -1,0 +1,146 @@
+package gate
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/retake-dev/retake/internal/conversation"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// script follows a replay's way through the recording.
+type script struct {
+	*judge
+	steps   []run.Step
+	threads []*thread
+	// used marks the recorded steps that have come again, and entered the tool
+	// calls among them that really run.
+	used, entered map[int]bool
+	// bypassed names announced tools that the recorded program ran without asking.
+	bypassed map[string]bool
+	heads    map[int]*conversation.View
+	aliases  conversation.Aliases
+	wrote    bool
+	edited   bool
+	waited   time.Duration
+}
+
+// thread is one conversation of the run.
+type thread struct {
+	id     int
+	parent int
+	// ahead lists the recorded model steps that the thread has still to repeat.
+	ahead   []int
+	started bool
+	// live says that the thread has left the recording for good.
+	live  bool
+	edits []run.RequestEdit
+	// rebound says that an edit changed what signed reasoning is bound to.
+	rebound bool
+}
+
+func newScript(replay *Replay, judge *judge) *script {
+	s := &script{
+		judge: judge, steps: replay.Recording.Steps, used: map[int]bool{}, entered: map[int]bool{},
+		bypassed: map[string]bool{}, heads: map[int]*conversation.View{}, aliases: conversation.Aliases{},
+	}
+	for id, steps := range replay.Recording.Threads() {
+		s.threads = append(s.threads, &thread{id: id, parent: run.NoStep, ahead: steps})
+	}
+	slices.SortFunc(s.threads, func(a, b *thread) int { return a.ahead[0] - b.ahead[0] })
+	wrapped := map[string]bool{}
+	for _, step := range s.steps {
+		if step.Call != nil && step.Call.Caller != run.NoStep && step.Source == run.SourceLive && step.Call.Known() {
+			wrapped[step.Call.Name] = wrapped[step.Call.Name] || step.Call.Wrapped
+		}
+	}
+	for name, ever := range wrapped {
+		s.bypassed[name] = !ever
+	}
+	return s
+}
+
+// next returns the recorded step that the thread would repeat next, or nil.
+func (s *script) next(t *thread) *run.Step {
+	if t.live || len(t.ahead) == 0 {
+		return nil
+	}
+	return &s.steps[t.ahead[0]]
+}
+
+func (s *script) inHistory(step *run.Step) bool { return step != nil && step.Index < s.history }
+
+// excused reports whether a step may fail to come: because it was made during
+// a call that did not run this time, or never got its reply.
+func (s *script) excused(step *run.Step) bool {
+	if step.Exchange != nil && step.Exchange.Outcome != run.Answered {
+		return true
+	}
+	calls := slices.Concat(s.Recording.Containers(step.Index), s.Recording.During(step.Index))
+	return slices.ContainsFunc(calls, func(call int) bool { return s.used[call] && !s.entered[call] })
+}
+
+// findUnprompted returns the recorded step that a call by no model repeats.
+func (s *script) findUnprompted(request ToolCall, parent *call) (*run.Step, error) {
+	normalised := func(args string) string { return s.Recording.Reader.Text(run.Canonical(args)) }
+	recordedParent := run.NoStep
+	if parent != nil && parent.recorded != nil {
+		recordedParent = parent.recorded.Index
+	}
+	var candidates []*run.Step
+	for i := range s.steps {
+		step := &s.steps[i]
+		if step.Call != nil && step.Call.Caller == run.NoStep && step.Call.Name == request.Name && !s.used[i] &&
+			step.Parent == recordedParent && (parent == nil || parent.recorded != nil) {
+			candidates = append(candidates, step)
+		}
+	}
+	for _, form := range []func(string) string{run.Canonical, normalised} {
+		wanted := form(request.Args)
+		if at := slices.IndexFunc(candidates, func(c *run.Step) bool { return form(cmp.Or(c.Call.Input, c.Call.Args)) == wanted }); at >= 0 {
+			return candidates[at], nil
+		}
+	}
+	due := slices.IndexFunc(candidates, func(c *run.Step) bool { return s.inHistory(c) && !s.excused(c) })
+	switch {
+	case due >= 0 && s.AcceptChanges:
+		return candidates[due], nil
+	case due >= 0:
+		return nil, run.Divergedf("the call of %s differs from step %d. %s\n%s", request.Name, candidates[due].Index, acceptAdvice,
+			conversation.DiffArgs("recorded", candidates[due].Call.Args, request.Args))
+	case s.From == nil:
+		return nil, run.Divergedf("the program called %s with %s, which the recording does not hold. Use --from to go on live", request.Name, run.Clip(request.Args, 200))
+	case len(candidates) > 0 && candidates[0].Index == s.From.Step:
+		return candidates[0], nil
+	}
+	return nil, nil
+}
+
+// verdict says whether a replay that ended without a stop did what it should.
+func (s *script) verdict(ending Ending) error {
+	if s.Loop {
+		return ending.Err
+	}
+	missing := slices.IndexFunc(s.steps[:s.history], func(step run.Step) bool {
+		expected := step.Kind == run.ModelStep || step.Call != nil && step.Call.Caller == run.NoStep ||
+			step.Kind == run.OpaqueStep && !harmless(step.Exchange.Method, step.Exchange.Path)
+		onTheWay := s.From == nil || step.Kind == run.ModelStep && step.Thread == s.Thread()
+		return expected && onTheWay && !s.used[step.Index] && !s.excused(&step)
+	})
+	recorded := s.Recording.Run
+	sameExit := ending.ExitCode != nil && recorded.ExitCode != nil && *ending.ExitCode == *recorded.ExitCode
+	switch {
+	case ending.ExitCode == nil:
+		return ending.Err
+	case missing >= 0:
+		return run.Divergedf("the program ended with exit code %d before it came to step %d of the recording", *ending.ExitCode, missing)
+	case s.From == nil && !sameExit && recorded.ExitCode != nil && recorded.Status != run.Cancelled:
+		return run.Divergedf("the program made the recorded requests, but ended with exit code %d instead of %d", *ending.ExitCode, *recorded.ExitCode)
+	case s.From == nil && sameExit:
+		return nil
+	case ending.Err == nil && s.From != nil && (!s.Edit.IsZero() && !s.edited || (s.Args != nil || s.Result != nil) && !s.used[s.From.Step]):
+		return run.Divergedf("the program ended without coming to checkpoint %s, so the edit had no effect. --driver loop starts at the checkpoint", s.From.ID)
+	}
+	return ending.Err
+}

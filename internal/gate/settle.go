@@ -1,0 +1,210 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/retake-dev/retake/internal/conversation"
+	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+// Settlement says what the program gets of a reply.
+type Settlement struct {
+	// Reply is the model's, with any edit of a call's arguments.
+	Reply *wire.Reply
+	// Keep says for each call whether the program gets it.
+	Keep []bool
+	// Again says that the gate answered every call, and the model is to be asked again.
+	Again bool
+	// Untouched says that the program gets the reply as it is.
+	Untouched bool
+}
+
+// Ready stores the calls of a live run that are whole before their reply is,
+// since an eager program starts them at once.
+func (ex *Exchange) Ready(calls []wire.Call) {
+	ex.gate.mu.Lock()
+	defer ex.gate.mu.Unlock()
+	_ = ex.gate.save(own(ex.addCalls(calls)...)...)
+}
+
+// addCalls makes steps of the reply's calls that have none yet, and returns
+// the calls that are new or have grown.
+func (ex *Exchange) addCalls(calls []wire.Call) []*call {
+	g := ex.gate
+	var recorded []*run.Step
+	if ex.recorded != nil {
+		recorded = g.Replay.Recording.CallsOf(ex.recorded.Index)
+	}
+	var changed []*call
+	for i, asked := range calls {
+		details := run.Call{Name: asked.Name, ID: asked.ID, Caller: ex.step.Index, Position: i, Args: asked.Args}
+		if i < len(ex.calls) {
+			if known := ex.calls[i].step.Call; known.Args != details.Args || known.ID != details.ID {
+				known.Args, known.ID, changed = details.Args, details.ID, append(changed, ex.calls[i])
+			}
+			continue
+		}
+		c := &call{}
+		if at := slices.IndexFunc(recorded, func(s *run.Step) bool { return s.Call.Position == i }); at >= 0 {
+			c.recorded, details.Args = recorded[at], recorded[at].Call.Args
+		}
+		g.number(c, ex.thread.id, ex.thread.parent, details)
+		ex.calls, changed = append(ex.calls, c), append(changed, c)
+		if g.Replay == nil {
+			g.open = append(g.open, c)
+			g.observe(c.step)
+		}
+	}
+	return changed
+}
+
+// Acted reports whether the recorded program ran calls of this reply, as some
+// do even when the reply lacks its last event.
+func (ex *Exchange) Acted() bool {
+	return ex.recorded != nil && !ex.WasRetried() &&
+		slices.ContainsFunc(ex.gate.Replay.Recording.CallsOf(ex.recorded.Index), func(s *run.Step) bool { return s.Call.Known() })
+}
+
+// Unreadable rules on a reply that may hold a call which Retake cannot see.
+// It returns nil if the program may have it all the same.
+func (ex *Exchange) Unreadable(why string) error {
+	if ex.gate.Rules.AllMayExecute() {
+		return nil
+	}
+	return ex.gate.Stop(run.Stoppedf("stopped at step %d: %s, so its tool calls cannot be gated. Only an offline replay with --tool-policy re_execute hands it on", ex.step.Index, why))
+}
+
+// Settle decides every call of a replay's whole reply.
+func (ex *Exchange) Settle(reply *wire.Reply) (Settlement, error) {
+	g := ex.gate
+	asked := wire.Calls(reply.Items)
+	if len(asked) > 0 {
+		g.deciding.Lock()
+		defer g.deciding.Unlock()
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.stopErr != nil {
+		return Settlement{}, g.stopErr
+	}
+	ex.retry = false
+	ex.addCalls(asked)
+	if ex.recorded != nil && slices.ContainsFunc(ex.calls, func(c *call) bool { return c.recorded == nil }) {
+		return Settlement{}, g.stop(run.Stoppedf("stopped at step %d: the recording lacks some of its tool calls, so they may or may not have run. Fork from before it", ex.recorded.Index))
+	}
+	g.awaitAnnouncements(ex.calls)
+	if err := g.settle(ex.calls); err != nil {
+		return Settlement{}, err
+	}
+	settlement := ex.split(reply, asked)
+	if err := g.save(own(ex.calls...)...); err != nil {
+		return Settlement{}, err
+	}
+	if len(asked) > 0 && !slices.Contains(settlement.Keep, true) {
+		var err error
+		if settlement.Again, err = ex.goOn(); err != nil {
+			return Settlement{}, g.stop(err)
+		}
+	}
+	return settlement, nil
+}
+
+// split divides the calls between the program and the gate.
+func (ex *Exchange) split(reply *wire.Reply, asked []wire.Call) Settlement {
+	g := ex.gate
+	edited := *reply
+	settlement := Settlement{Reply: &edited, Untouched: true}
+	answers := make([]*wire.Answer, len(asked))
+	for i, c := range ex.calls {
+		if args := c.step.Call.Args; args != asked[i].Args {
+			edited.Items, settlement.Untouched = withArgs(ex.base.Protocol, edited.Items, i, args), false
+			ex.thread.rebound = true
+		}
+		c.withheld = !c.runs(g) && (!g.isWrapped(c.step.Call.Name, ex.request.Sender) || !g.Replay.Loop && !g.fitsWrapper(c))
+		settlement.Keep = append(settlement.Keep, !c.withheld)
+		if c.withheld {
+			answers[i], settlement.Untouched = &wire.Answer{Call: asked[i], Result: *c.step.Call.ModelResult()}, false
+			g.close(c)
+		} else {
+			g.open = append(g.open, c)
+		}
+	}
+	ex.splice.Reply, ex.splice.Answers, ex.lastText = edited.Items, answers, wire.Text(reply.Items)
+	return settlement
+}
+
+func withArgs(protocol wire.Protocol, items []wire.Item, call int, args string) []wire.Item {
+	items = slices.Clone(items)
+	for i, item := range items {
+		for j, part := range item.Parts {
+			if part.Kind != wire.CallPart {
+				continue
+			}
+			if call--; call < 0 {
+				items[i] = protocol.WithArgs(item, j, args)
+				return items
+			}
+		}
+	}
+	return items
+}
+
+// goOn adds a wholly withheld reply to what the model has seen, and reports
+// whether there is another model call to make.
+func (ex *Exchange) goOn() (bool, error) {
+	g, s := ex.gate, ex.gate.script
+	next := s.next(ex.thread)
+	if next == nil && s.From == nil {
+		return false, nil
+	}
+	// What the program added to the results when it was recorded belongs to the history.
+	var added []wire.Item
+	if next != nil && ex.recorded != nil {
+		before, err := s.Recording.Request(g.ctx, ex.recorded.Index)
+		if err != nil {
+			return false, err
+		}
+		after, err := g.recordedRequest(next.Index)
+		if err != nil {
+			return false, err
+		}
+		added = withoutEdits(after.Added(before), ex.inherited(next))
+	}
+	answers := make([]wire.Answer, len(ex.calls))
+	for i, c := range ex.calls {
+		answers[i] = *ex.splice.Answers[i]
+		if err := s.checkMock(c); err != nil {
+			return false, err
+		}
+	}
+	ex.splice.Withheld = slices.Concat(ex.splice.Withheld, ex.splice.Reply, ex.base.Protocol.WithAnswers(added, answers))
+	ex.splice.Reply, ex.splice.Answers = nil, nil
+	return true, nil
+}
+
+// withoutEdits drops the messages that an earlier fork added. They are added
+// again when its edits are adopted.
+func withoutEdits(added []wire.Item, edits []run.RequestEdit) []wire.Item {
+	for _, edit := range edits {
+		if edit.Message != nil && !edit.Replaces && len(added) > 0 {
+			added = added[:len(added)-1]
+		}
+	}
+	return added
+}
+
+// checkMock finds a mock that makes an offline replay's next request differ.
+func (s *script) checkMock(c *call) error {
+	if s.From != nil || s.AcceptChanges || c.ruling.Action != policy.Mock || c.ruling.found == nil {
+		return nil
+	}
+	recorded, mocked := c.ruling.found.ModelResult().Text, c.step.Call.ModelResult().Text
+	if run.Canonical(recorded) == run.Canonical(mocked) {
+		return nil
+	}
+	return run.Divergedf("the mocked result of %s differs from step %d, so the next request would too. Use --from to see what the model makes of it.\n%s",
+		c.ruling.Tool, c.recorded.Index, conversation.DiffText("recorded", "mocked", strings.TrimSpace(recorded)+"\n", mocked+"\n"))
+}

@@ -1,0 +1,325 @@
+package proxy
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/retake-dev/retake/internal/gate"
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+const (
+	keepAliveInterval = time.Second
+	// patientInterval is for a reply that is not a stream, where keeping the
+	// connection alive costs the chance of an error status.
+	patientInterval = 20 * time.Second
+)
+
+// replayed serves one request of a replayed program. While the gate answers all
+// of a reply's calls itself, the model is asked again, and the program gets
+// the replies as one.
+type replayed struct {
+	*inbound
+	exchange *gate.Exchange
+	out      *outlet
+	// relay is nil unless the program gets a stream.
+	relay wire.Relay
+	// replies holds the whole replies so far, and attempts counts the failures since.
+	replies  []*wire.Reply
+	attempts int
+}
+
+// answer is one model call's reply.
+type answer struct {
+	*gate.Response
+	header http.Header
+	reply  *wire.Reply
+	// verbatim says that the reply is in the form that the program expects.
+	verbatim bool
+	// heard says that its events went through the relay, which holds this many.
+	heard bool
+	held  int
+}
+
+func (r *replayed) serve() {
+	defer r.exchange.Abandon()
+	for again := true; again; {
+		var err error
+		if again, err = r.round(); err != nil {
+			r.exchange.Abandon()
+			r.fail(http.StatusBadRequest, err.Error())
+			return
+		}
+	}
+}
+
+func (r *replayed) round() (again bool, err error) {
+	round, err := r.exchange.Next()
+	if err != nil {
+		return false, err
+	}
+	a, err := r.obtain(round)
+	if err = cmp.Or(r.exchange.Record(a.Response, a.reply), err); err != nil {
+		return false, r.session.Gate.Stop(err)
+	}
+	if why := unreadable(a); why != "" {
+		if err := r.exchange.Unreadable(why); err != nil {
+			return false, err
+		}
+		if len(r.replies) == 0 && !r.out.started && !a.reply.Complete {
+			r.writeWhole(r.out.w, a.header, a.Response)
+			return false, nil
+		}
+	}
+	if !a.reply.Complete && !r.exchange.Acted() {
+		return r.recover(round, a), nil
+	}
+	r.attempts = 0
+	if !a.heard {
+		r.hear(a)
+	}
+	var settlement gate.Settlement
+	r.keepAlive(keepAliveInterval, func() { settlement, err = r.exchange.Settle(a.reply) })
+	if err != nil {
+		return false, err
+	}
+	r.replies = append(r.replies, settlement.Reply)
+	if !settlement.Again {
+		return false, r.finish(a, settlement)
+	}
+	if r.relay != nil {
+		r.out.queue(r.relay.Next())
+	}
+	return true, nil
+}
+
+// obtain gets a round's reply. The text of a live stream goes on as it comes.
+func (r *replayed) obtain(round *gate.Round) (*answer, error) {
+	a := &answer{Response: round.Recorded, verbatim: round.Stream == r.exchange.Stream()}
+	assembler := r.protocol.NewAssembler()
+	if round.Recorded != nil {
+		a.header = recordedHeader(a.Response)
+		for _, event := range wire.Events(string(a.Body)) {
+			assembler.Add(event)
+		}
+		a.reply = readReply(r.protocol, a.Response, assembler)
+		return a, nil
+	}
+	var upstream *http.Response
+	r.awaitUpstream(func() { upstream = r.send(round) })
+	defer upstream.Body.Close()
+	d := newDownload(upstream)
+	a.Response, a.header = &d.Response, upstream.Header
+	var splitter wire.Splitter
+	take := func(events []wire.Event) {
+		if len(events) > 0 && !a.heard && a.Status == http.StatusOK && isStream(a.Response) {
+			r.chooseForm(a)
+			a.heard = r.relay != nil
+		}
+		for _, event := range events {
+			if assembler.Add(event); a.heard {
+				r.pass(a, event)
+			}
+		}
+		if a.heard {
+			r.out.flush()
+			if time.Since(r.out.lastFlush) > keepAliveInterval {
+				r.ping()
+			}
+		}
+	}
+	d.decoded = func(chunk []byte) { take(splitter.Write(chunk)) }
+	err := d.fetch()
+	take(splitter.Close())
+	if a.reply = readReply(r.protocol, a.Response, assembler); err != nil {
+		return a, fmt.Errorf("the model's reply is %w", err)
+	}
+	return a, nil
+}
+
+// chooseForm settles, with the first good reply, whether the program gets a stream.
+func (r *replayed) chooseForm(a *answer) {
+	if r.out.header != nil {
+		return
+	}
+	stream := r.exchange.Stream()
+	if r.out.header = a.header.Clone(); a.verbatim {
+		stream = isStream(a.Response)
+	} else {
+		r.out.header.Set("Content-Type", map[bool]string{true: "text/event-stream", false: "application/json"}[stream])
+	}
+	if stream {
+		r.relay = r.protocol.NewRelay()
+	}
+}
+
+func (r *replayed) pass(a *answer, event wire.Event) {
+	passed := r.relay.Pass(event)
+	if r.out.queue(passed); passed == "" {
+		a.held++
+	}
+}
+
+// hear puts a reply that has come whole through the relay.
+func (r *replayed) hear(a *answer) {
+	if r.chooseForm(a); r.relay == nil {
+		return
+	}
+	stream := string(a.Body)
+	if !isStream(a.Response) {
+		stream = r.protocol.Encode(r.Path, a.reply, true)
+	}
+	for _, event := range wire.Events(stream) {
+		r.pass(a, event)
+	}
+}
+
+// unreadable says why a reply that the program would act on cannot be gated.
+func unreadable(a *answer) string {
+	if isStream(a.Response) && !a.reply.Complete {
+		return ""
+	}
+	if a.reply.Ungated == "" && a.Status < http.StatusMultipleChoices && !a.reply.Complete && a.reply.Error == "" && json.Valid(a.Body) {
+		return "its reply is not in the protocol of its request"
+	}
+	return a.reply.Ungated
+}
+
+func (r *replayed) finish(a *answer, settlement gate.Settlement) error {
+	if len(r.replies) == 1 && settlement.Untouched && (r.relay != nil) == isStream(a.Response) {
+		if err := r.exchange.Done(a.reply, nil); err != nil {
+			return err
+		}
+		switch {
+		case !r.out.started:
+			r.writeWhole(r.out.w, r.out.header, a.Response)
+		case r.relay != nil:
+			r.out.queue(r.relay.Release())
+			r.out.flush()
+		default:
+			r.out.queue(string(a.Body))
+			r.out.flush()
+		}
+		return nil
+	}
+	r.dropInterimText(settlement)
+	if r.relay != nil {
+		r.out.queue(r.relay.Finish(settlement.Reply, settlement.Keep))
+	} else {
+		r.out.queue(r.protocol.Encode(r.Path, r.protocol.Join(r.replies, settlement.Keep), false))
+	}
+	sent := r.out.sent.String()
+	if err := r.exchange.Done(wire.ReadReply(r.protocol, sent), []byte(sent)); err != nil {
+		return err
+	}
+	r.out.flush()
+	return nil
+}
+
+// dropInterimText leaves a structured answer alone in the reply, if it is not
+// too late: a program could not parse it behind "Let me look that up".
+func (r *replayed) dropInterimText(settlement gate.Settlement) {
+	text := wire.Text(settlement.Reply.Items)
+	if len(r.replies) == 1 || r.out.started && r.relay != nil || slices.Contains(settlement.Keep, true) || !json.Valid([]byte(text)) {
+		return
+	}
+	if r.replies = r.replies[len(r.replies)-1:]; r.relay != nil {
+		r.out.sent.Reset()
+		r.relay = r.protocol.NewRelay()
+		for _, event := range wire.Events(r.protocol.Encode(r.Path, settlement.Reply, true)) {
+			r.out.queue(r.relay.Pass(event))
+		}
+	}
+}
+
+// recover deals with a model call that failed, and reports whether to make it
+// again. The first call is the program's to repeat; later ones are Retake's.
+func (r *replayed) recover(round *gate.Round, a *answer) bool {
+	r.attempts++
+	switch wait, retry := RetryAfter(a.Status, a.header, r.attempts); {
+	case r.exchange.Repairs(a.Response), len(r.replies) > 0 && r.exchange.WasRetried():
+		return true
+	case len(r.replies) > 0 && round.Recorded == nil && retry:
+		r.awaitUpstream(func() { _ = Sleep(r.http.Context(), wait) })
+		return r.http.Context().Err() == nil
+	}
+	r.exchange.Abandon()
+	mayHoldCalls := a.Status < http.StatusMultipleChoices && !r.session.Gate.Rules.AllMayExecute()
+	if !r.out.started && (!mayHoldCalls || a.reply.Error != "" && !isStream(a.Response)) {
+		r.writeWhole(r.out.w, a.header, a.Response)
+		return false
+	}
+	if !a.heard && isStream(a.Response) {
+		r.hear(a)
+	}
+	switch {
+	case r.relay != nil && a.reply.Error != "" && a.held == 1 && len(r.replies) == 0:
+		r.out.queue(r.relay.Release())
+	case r.relay != nil && (a.reply.Error != "" || a.Status >= http.StatusMultipleChoices):
+		r.out.queue(r.relay.Fail(max(a.Status, http.StatusBadRequest), cmp.Or(a.reply.Error, fmt.Sprintf("HTTP %d", a.Status))))
+	}
+	// What was held may be part of a call, so a cut-off reply ends before it.
+	if r.out.flush(); a.Broken != "" || r.relay == nil {
+		panic(http.ErrAbortHandler)
+	}
+	return false
+}
+
+func (r *replayed) fail(status int, message string) {
+	switch {
+	case !r.out.started:
+		refuse(r.out.w, r.protocol, status, message)
+		return
+	case r.relay != nil:
+		r.out.queue(r.relay.Fail(status, "retake: "+message))
+	default:
+		r.out.queue(errorBody(r.protocol, status, message))
+	}
+	r.out.flush()
+}
+
+func (r *replayed) awaitUpstream(work func()) {
+	switch {
+	case len(r.replies) == 0:
+		work()
+	case r.out.started:
+		r.keepAlive(keepAliveInterval, work)
+	default:
+		r.keepAlive(patientInterval, work)
+	}
+}
+
+// keepAlive does work, and meanwhile keeps the program from giving up.
+func (r *replayed) keepAlive(interval time.Duration, work func()) {
+	done, pinged := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(pinged)
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(interval):
+				r.ping()
+			}
+		}
+	}()
+	defer func() {
+		close(done)
+		<-pinged
+	}()
+	work()
+}
+
+func (r *replayed) ping() {
+	if r.relay != nil {
+		r.out.queue(r.relay.KeepAlive())
+	} else {
+		r.out.queue("\n")
+	}
+	r.out.flush()
+}
+

@@ -1,0 +1,56 @@
+package proxy
+
+import (
+	"context"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+// MaxAttempts is how often Retake itself tries one model call.
+const MaxAttempts = 4
+
+const (
+	firstBackoff = 500 * time.Millisecond
+	longestWait  = time.Minute
+)
+
+// RetryAfter says whether a failed attempt, counted from 1, is worth another, and
+// after how long. It follows the providers' own SDKs.
+func RetryAfter(status int, header http.Header, attempt int) (time.Duration, bool) {
+	retry := status == http.StatusRequestTimeout || status == http.StatusConflict ||
+		status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
+	if told, err := strconv.ParseBool(header.Get("X-Should-Retry")); err == nil {
+		retry = told
+	}
+	if !retry || attempt >= MaxAttempts {
+		return 0, false
+	}
+	if seconds, ok := askedWait(header); ok {
+		return time.Duration(min(seconds, longestWait.Seconds()) * float64(time.Second)), true
+	}
+	backoff := firstBackoff << (attempt - 1)
+	return backoff - rand.N(backoff/4), true
+}
+
+func askedWait(header http.Header) (seconds float64, ok bool) {
+	if milliseconds, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil && milliseconds >= 0 {
+		return milliseconds / 1000, true
+	}
+	if seconds, err := strconv.ParseFloat(header.Get("Retry-After"), 64); err == nil && seconds >= 0 {
+		return seconds, true
+	}
+	when, err := http.ParseTime(header.Get("Retry-After"))
+	return max(time.Until(when).Seconds(), 0), err == nil
+}
+
+// Sleep waits for a time, or until ctx ends.
+func Sleep(ctx context.Context, wait time.Duration) error {
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,138 @@
+package proxy
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/retake-dev/retake/internal/gate"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// The messages of docs/sdk-protocol.md.
+type (
+	sdkTool struct {
+		Name   string `json:"name"`
+		Level  string `json:"level"`
+		Policy string `json:"policy"`
+	}
+	sdkRequest struct {
+		Client string    `json:"client"`
+		PID    int       `json:"pid"`
+		Tools  []sdkTool `json:"tools"`
+
+		Tool   sdkTool         `json:"tool"`
+		Args   json.RawMessage `json:"args"`
+		CallID string          `json:"callId"`
+		Parent string          `json:"parent"`
+
+		Ticket  string          `json:"ticket"`
+		Output  json.RawMessage `json:"output"`
+		Error   *string         `json:"error"`
+		Unknown bool            `json:"unknown"`
+		Unfit   string          `json:"unfit"`
+	}
+	sdkAnswer struct {
+		Action string          `json:"action,omitempty"`
+		Ticket string          `json:"ticket,omitempty"`
+		Args   json.RawMessage `json:"args,omitempty"`
+		Output json.RawMessage `json:"output,omitempty"`
+		Error  *string         `json:"error,omitempty"`
+	}
+)
+
+func (s *Session) serveSDK(w http.ResponseWriter, r *http.Request, path string) {
+	answer, err := s.answerSDK(r, path)
+	w.Header().Set("Content-Type", "application/json")
+	if err != nil {
+		err = fmt.Errorf("an SDK's request to %s: %w", path, err)
+		s.Gate.Refused(err)
+		// A replay that cannot decide a call must not go on as if it had.
+		_ = s.Gate.Stop(err)
+		w.WriteHeader(http.StatusBadRequest)
+		answer = sdkAnswer{Error: new(err.Error())}
+	}
+	_, _ = w.Write([]byte(run.JSON(answer)))
+}
+
+func (s *Session) answerSDK(r *http.Request, path string) (sdkAnswer, error) {
+	_, body, err := readBody(r)
+	if err != nil {
+		return sdkAnswer{}, err
+	}
+	if run.TooDeep(body) {
+		return sdkAnswer{}, fmt.Errorf("its JSON nests deeper than the limit of %d levels", run.MaxNesting)
+	}
+	var request sdkRequest
+	if err := json.Unmarshal(body, &request); err != nil {
+		return sdkAnswer{}, err
+	}
+	switch path {
+	case "gate/v1/announce":
+		return sdkAnswer{}, s.announce(request)
+	case "gate/v1/begin":
+		return s.begin(request)
+	case "gate/v1/end":
+		return sdkAnswer{}, s.end(request)
+	}
+	return sdkAnswer{}, errors.New("the routes are gate/v1/announce, begin and end; upgrade Retake if the SDK is newer")
+}
+
+func (t sdkTool) declaration() (declared run.Declaration, err error) {
+	if t.Name == "" {
+		return declared, errors.New("the tool has no name")
+	}
+	if t.Level != "" {
+		declared.Level, err = run.Parse("level", t.Level, run.Levels)
+	}
+	if t.Policy != "" && err == nil {
+		declared.Policy, err = run.Parse("policy", t.Policy, run.Policies)
+	}
+	return declared, err
+}
+
+func (s *Session) announce(request sdkRequest) error {
+	tools := map[string]run.Declaration{}
+	for _, tool := range request.Tools {
+		declared, err := tool.declaration()
+		if err != nil {
+			return err
+		}
+		tools[tool.Name] = tools[tool.Name].Merge(declared)
+	}
+	return s.Gate.Announce(request.Client, request.PID, tools)
+}
+
+func (s *Session) begin(request sdkRequest) (sdkAnswer, error) {
+	declared, err := request.Tool.declaration()
+	if err != nil {
+		return sdkAnswer{}, err
+	}
+	verdict, refusal := s.Gate.Begin(gate.ToolCall{
+		Name: request.Tool.Name, Declared: declared, Args: cmp.Or(string(request.Args), "null"), CallID: request.CallID, Parent: request.Parent,
+	})
+	switch {
+	case refusal != nil:
+		return sdkAnswer{Action: "refuse", Error: new(refusal.Error())}, nil //nolint:nilerr // A refusal is an answer.
+	case verdict.Execute:
+		return sdkAnswer{Action: "execute", Ticket: verdict.Ticket, Args: json.RawMessage(verdict.Args)}, nil
+	case verdict.Output.IsError:
+		return sdkAnswer{Action: "fail", Error: &verdict.Output.Error}, nil
+	}
+	return sdkAnswer{Action: "return", Ticket: verdict.Ticket, Output: verdict.Output.Value}, nil
+}
+
+func (s *Session) end(request sdkRequest) error {
+	switch {
+	case request.Unfit != "":
+		s.Gate.Unfit(request.Ticket, request.Unfit)
+		return nil
+	case request.Unknown:
+		return s.Gate.End(request.Ticket, nil)
+	case request.Error != nil:
+		return s.Gate.End(request.Ticket, &run.Output{IsError: true, Error: *request.Error})
+	}
+	return s.Gate.End(request.Ticket, &run.Output{Value: request.Output})
+}

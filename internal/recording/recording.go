@@ -1,0 +1,165 @@
+// Package recording reads a stored run: what the model saw and said at each
+// step, and which results a fork can reuse.
+package recording
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/retake-dev/retake/internal/conversation"
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
+	"github.com/retake-dev/retake/internal/wire/protocols"
+)
+
+// Store is the part of the store that reading needs.
+type Store interface {
+	Run(ctx context.Context, ref string) (*run.Run, error)
+	Steps(ctx context.Context, r *run.Run) ([]run.Step, error)
+	Read(ctx context.Context, body run.Body) ([]byte, error)
+}
+
+// Recording is a run with its steps. It is not safe for concurrent use.
+type Recording struct {
+	Run   *run.Run
+	Steps []run.Step
+	// Reader parses the requests. Replace it only before the first Request.
+	Reader *conversation.Reader
+
+	store Store
+	// stored has taken in the steps before linkedUpTo; linked holds the requests
+	// among them that name stored history, made whole.
+	stored     conversation.Stored
+	linkedUpTo int
+	linked     map[int]*conversation.View
+}
+
+// Load reads the run that ref names: an id, a unique prefix or "last".
+func Load(ctx context.Context, store Store, ref string) (*Recording, error) {
+	stored, err := store.Run(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	steps, err := store.Steps(ctx, stored)
+	if err != nil {
+		return nil, err
+	}
+	return &Recording{
+		Run: stored, Steps: steps, store: store, linked: map[int]*conversation.View{},
+		Reader: conversation.NewReader(conversation.NewNormaliser(nil)),
+	}, nil
+}
+
+// Read returns the bytes of one of the run's bodies.
+func (r *Recording) Read(ctx context.Context, body run.Body) ([]byte, error) {
+	return r.store.Read(ctx, body)
+}
+
+// Request returns all that the model saw at a model step, including history
+// that the request only named.
+func (r *Recording) Request(ctx context.Context, step int) (*conversation.View, error) {
+	if view, ok := r.linked[step]; ok {
+		return view, nil
+	}
+	view, err := r.ownRequest(ctx, step)
+	if err != nil || !view.IsLinked() {
+		return view, err
+	}
+	for ; r.linkedUpTo <= step; r.linkedUpTo++ {
+		if err := r.link(ctx, r.linkedUpTo); err != nil {
+			return nil, err
+		}
+	}
+	return r.linked[step], nil
+}
+
+func (r *Recording) ownRequest(ctx context.Context, step int) (*conversation.View, error) {
+	exchange := r.Steps[step].Exchange
+	protocol, body, err := r.body(ctx, step, exchange.Request)
+	if err != nil {
+		return nil, err
+	}
+	view, err := r.Reader.Read(protocol, exchange.Path, body)
+	if err != nil {
+		return nil, fmt.Errorf("the request of step %d cannot be read: %w", step, err)
+	}
+	return view, nil
+}
+
+// Reply returns what the model answered at a model step.
+func (r *Recording) Reply(ctx context.Context, step int) (*wire.Reply, error) {
+	protocol, body, err := r.body(ctx, step, r.Steps[step].Exchange.Reply)
+	if err != nil {
+		return nil, err
+	}
+	return wire.ReadReply(protocol, body), nil
+}
+
+func (r *Recording) body(ctx context.Context, step int, body run.Body) (wire.Protocol, string, error) {
+	name := r.Steps[step].Exchange.Protocol
+	protocol := protocols.Named(name)
+	if protocol == nil {
+		return nil, "", fmt.Errorf("step %d is in the unknown protocol %q; upgrade Retake", step, name)
+	}
+	data, err := r.store.Read(ctx, body)
+	return protocol, string(data), err
+}
+
+func (r *Recording) link(ctx context.Context, step int) error {
+	exchange := r.Steps[step].Exchange
+	switch {
+	case exchange == nil:
+		return nil
+	case CreatesConversation(exchange.Method, exchange.Path):
+		request, err := r.store.Read(ctx, exchange.Request)
+		if err != nil {
+			return err
+		}
+		reply, err := r.store.Read(ctx, exchange.Reply)
+		r.stored.AddConversation(r.Reader, protocols.Named(run.Responses), string(request), string(reply))
+		return err
+	case exchange.Protocol != run.Responses:
+		return nil
+	}
+	view, err := r.ownRequest(ctx, step)
+	if err != nil {
+		return err
+	}
+	if view.IsLinked() {
+		view = r.stored.Expand(view)
+		r.linked[step] = view
+	}
+	reply, err := r.Reply(ctx, step)
+	if err == nil && reply.Complete {
+		r.stored.Add(view, reply)
+	}
+	return err
+}
+
+// CreatesConversation reports whether a request makes a conversation that the
+// provider keeps.
+func CreatesConversation(method, path string) bool {
+	path, _, _ = strings.Cut(path, "?")
+	return method == "POST" && strings.HasSuffix(path, "/conversations")
+}
+
+// OfferedTools lists the tools that the run's requests offered. It reads the
+// first and last request of each thread, as tools rarely change in between.
+func (r *Recording) OfferedTools(ctx context.Context) ([]wire.Tool, error) {
+	byName := map[string]wire.Tool{}
+	for _, thread := range r.Threads() {
+		for _, step := range slices.Compact([]int{thread[0], thread[len(thread)-1]}) {
+			view, err := r.ownRequest(ctx, step)
+			if err != nil {
+				return nil, err
+			}
+			for _, tool := range view.Request.Tools {
+				byName[tool.Name] = tool
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byName), func(a, b wire.Tool) int { return strings.Compare(a.Name, b.Name) }), nil
+}

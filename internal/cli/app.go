@@ -76,6 +76,7 @@ func (a *app) close() {
 		if err := a.store.Close(); err != nil {
 			a.warn(err.Error())
 		}
+		a.store = nil
 	}
 }
 

@@ -180,12 +180,12 @@ func (v *View) replaceUserText(entries []*Entry, text string) []*Entry {
 	return entries
 }
 
-// Added returns what the program put after the assistant's last turn besides
+// Said returns what the program put after the assistant's last turn besides
 // results. previous is the request before this one. Some programs end every
 // request with a passing message, which is left out.
-func (v *View) Added(previous *View) []wire.Item {
+func (v *View) Said(previous *View) []wire.Item {
 	tail := v.Tail()
-	if len(tail) > 0 && tail[len(tail)-1].count(wire.ResultPart) == 0 && v.dropsEndOf(previous) {
+	if len(tail) > 1 && tail[len(tail)-1].count(wire.ResultPart) == 0 && v.dropsEndOf(previous) {
 		tail = tail[:len(tail)-1]
 	}
 	rest := v.reader.entriesOf(v.Protocol, v.Protocol.WithAnswers(items(tail), nil))

@@ -72,7 +72,9 @@ func (g *Gate) Open(protocol wire.Protocol, request Request) (*Exchange, error) 
 	if err != nil {
 		return nil, errors.Join(ErrUnreadable, err)
 	}
-	g.modelCalls++
+	if g.modelCalls++; g.takeInput() {
+		_ = g.saveRun()
+	}
 	for _, tool := range sent.Request.Tools {
 		if !g.offered[tool.Name] {
 			g.offered[strings.Clone(tool.Name)] = true

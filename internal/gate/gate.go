@@ -62,6 +62,7 @@ type Gate struct {
 	announced map[string]run.Declaration
 	offered   map[string]bool
 	warned    map[string]bool
+	input     func() ([]byte, bool)
 	script    *script
 	judge     *judge
 	stopErr   error
@@ -206,6 +207,7 @@ func (g *Gate) Finish(ending Ending) error {
 	} else if err != nil {
 		g.Run.Status, g.Run.Error = run.Failed, err.Error()
 	}
+	g.takeInput()
 	if saveErr := g.saveRun(); err == nil {
 		err = saveErr
 	}

@@ -267,7 +267,9 @@ func (ex *Exchange) Record(response *Response, reply *wire.Reply) error {
 	defer g.mu.Unlock()
 	ex.retry = !reply.Complete
 	if ex.recorded != nil {
-		g.observe(ex.step)
+		served := *ex.step
+		served.Source = run.SourceHistory
+		g.observe(&served)
 		return nil
 	}
 	first := ex.step.EndedAt.IsZero()

@@ -171,7 +171,7 @@ func (ex *Exchange) goOn() (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		added = withoutEdits(after.Added(before), ex.inherited(next))
+		added = withoutEdits(after.Said(before), ex.inherited(next))
 	}
 	answers := make([]wire.Answer, len(ex.calls))
 	for i, c := range ex.calls {

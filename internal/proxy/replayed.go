@@ -322,4 +322,3 @@ func (r *replayed) ping() {
 	}
 	r.out.flush()
 }
-

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/retake-dev/retake/internal/display"
+	"github.com/retake-dev/retake/internal/replay"
+	"github.com/retake-dev/retake/internal/report"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+func (a *app) showPlan(command *cobra.Command, prepared *replay.Prepared, asJSON bool) error {
+	planned, err := prepared.Plan(command.Context())
+	if err != nil {
+		return err
+	}
+	plan := report.Plan(prepared, planned)
+	if asJSON {
+		return a.printJSON(plan)
+	}
+	screen := display.New(a.stdout)
+	if prepared.From == nil {
+		screen.Heading("Plan for an offline replay of " + plan.RunID)
+	} else {
+		screen.Heading(fmt.Sprintf("Plan for a fork of %s at %s (%s)", plan.RunID, prepared.From.ID, prepared.From.Phase))
+	}
+	if prepared.Loop {
+		screen.Field("driver", "loop")
+	} else {
+		screen.Field("driver", "program: "+run.ShellQuote(prepared.Command...))
+	}
+	screen.Field("history", counted(plan.History, "step")+", served from the recording")
+	showPlannedCalls(screen, plan, prepared.From != nil)
+	if len(plan.Notes) > 0 {
+		screen.Heading("Notes")
+	}
+	for _, note := range plan.Notes {
+		screen.Field("", note)
+	}
+	screen.Next([2]string{a.sameWithoutPlan(command, plan.RunID), "carry it out"})
+	return nil
+}
+
+func showPlannedCalls(screen *display.Screen, plan report.PlanInfo, isFork bool) {
+	var rows, others [][]string
+	var reasons []string
+	for _, call := range plan.Calls {
+		if call.Action == "history" {
+			continue
+		}
+		rows = append(rows, []string{strconv.Itoa(call.Step), call.Tool, call.Level, call.Action, string(call.Policy), call.DecidedBy})
+		if reason := call.Tool + ": " + call.Reason; call.Reason != "" && !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
+		}
+	}
+	switch {
+	case len(rows) == 0 && !isFork:
+		screen.Field("tools", "none runs")
+	case len(rows) > 0:
+		screen.Heading("If the model makes the recorded calls again")
+		screen.Table([]string{"STEP", "TOOL", "LEVEL", "ACTION", "POLICY", "DECIDED BY"}, rows)
+	}
+	if len(reasons) > 0 {
+		screen.Heading("Why it would ask or stop")
+		screen.Block(strings.Join(reasons, "\n"))
+	}
+	for _, tool := range plan.OtherTools {
+		others = append(others, []string{tool.Tool, tool.Level, string(tool.Policy), tool.DecidedBy})
+	}
+	if len(others) > 0 {
+		screen.Heading("If it calls another tool")
+		screen.Table([]string{"TOOL", "LEVEL", "POLICY", "DECIDED BY"}, others)
+	}
+}
+
+// sameWithoutPlan spells the command that was typed, without --plan.
+func (a *app) sameWithoutPlan(command *cobra.Command, runID string) string {
+	words := []string{"replay", runID}
+	command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		switch values, repeated := flag.Value.(pflag.SliceValue); {
+		case !flag.Changed || flag.Name == "plan":
+		case repeated:
+			for _, value := range values.GetSlice() {
+				words = append(words, "--"+flag.Name, value)
+			}
+		case flag.Value.Type() == "bool":
+			words = append(words, strings.TrimSuffix("--"+flag.Name+"="+flag.Value.String(), "=true"))
+		default:
+			words = append(words, "--"+flag.Name, flag.Value.String())
+		}
+	})
+	line := a.commandLine(words...)
+	if dash := command.ArgsLenAtDash(); dash >= 0 {
+		line += " -- " + run.ShellQuote(command.Flags().Args()[dash:]...)
+	}
+	return line
+}

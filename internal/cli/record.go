@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/retake-dev/retake/internal/display"
+	"github.com/retake-dev/retake/internal/program"
+	"github.com/retake-dev/retake/internal/replay"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+func init() { commands = append(commands, recordCommand) }
+
+func recordCommand(a *app) *cobra.Command {
+	var name string
+	command := &cobra.Command{
+		Use:   "record [--name N] -- CMD...",
+		Short: "Run an agent and record its model and tool calls",
+		Long: `Runs CMD with OPENAI_BASE_URL, ANTHROPIC_BASE_URL and GOOGLE_GEMINI_BASE_URL
+pointing at a proxy, which passes each request on to what the variable held
+before, or else to the provider. The command keeps its terminal and its signals,
+and Retake exits as it does.`,
+		Example: "  retake record -- python agent.py \"book me a flight\"",
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return run.Usagef("record needs a command, as in: retake record -- python agent.py")
+			}
+			engine, err := a.engine()
+			if err != nil {
+				return err
+			}
+			counts := &tally{}
+			engine.Observe = counts.add
+			recorded, exit, err := engine.Record(command.Context(), name, args)
+			if err != nil {
+				return err
+			}
+			a.say("recorded %s (%s): %s", recorded.ID, recorded.Status, counts.recorded())
+			display.New(a.stderr).Next([2]string{a.commandLine("inspect", recorded.ID), "see its steps"})
+			if exit.Signal != nil {
+				a.close()
+				program.Raise(exit.Signal)
+			}
+			return exitStatus(exit.Code)
+		},
+	}
+	command.Flags().SetInterspersed(false)
+	command.Flags().StringVar(&name, "name", "", "call the agent `N` instead of by its command")
+	return command
+}
+
+func (a *app) engine() (*replay.Engine, error) {
+	opened, err := a.openStore()
+	if err != nil {
+		return nil, err
+	}
+	engine := &replay.Engine{Store: opened, Config: a.config, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Warn: a.warn}
+	if display.IsTerminal(a.stdin) {
+		engine.Asker = &terminalAsker{in: a.stdin, out: a.stderr}
+	}
+	return engine, nil
+}

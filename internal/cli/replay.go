@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake-dev/retake/internal/display"
+	"github.com/retake-dev/retake/internal/replay"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+func init() { commands = append(commands, replayCommand) }
+
+func replayCommand(a *app) *cobra.Command {
+	var flags replayFlags
+	var plan, asJSON bool
+	command := &cobra.Command{
+		Use:   "replay RUN [--from CKP] [flags] [-- CMD...]",
+		Short: "Replay a run offline, or fork it from a checkpoint",
+		Long: `With --from, the steps before the checkpoint are served from the recording.
+From there on the model is live and each tool call follows its policy. The fork
+is a new run, and the original never changes.
+
+Without --from, the whole run is replayed offline: no model is called, and no
+tool runs unless --tool-policy says so.
+
+Exit codes: 0 done, 1 the run failed, 2 bad usage, 3 the program diverged from
+the recording, 4 stopped by policy.`,
+		Example: `  retake replay last
+  retake replay last --from tool:send_email --plan
+  retake replay last --from 12 --system @prompt.txt --tool-policy reuse_result
+  retake replay last --from 12 --mock-tool 'charge_card={"paid":true}'`,
+		RunE: func(command *cobra.Command, args []string) error {
+			request, err := flags.parse()
+			if err != nil {
+				return err
+			}
+			if dash := command.ArgsLenAtDash(); dash >= 0 {
+				args, request.Command = args[:dash], args[dash:]
+			}
+			if len(args) != 1 {
+				return run.Usagef("replay takes one run: an id, a unique prefix or \"last\". A command to start goes after --")
+			}
+			if request.Run = args[0]; asJSON && !plan {
+				return run.Usagef("--json goes with --plan, as a replay's stdout is its program's; `retake inspect last --json` shows the fork")
+			}
+			engine, err := a.engine()
+			if err != nil {
+				return err
+			}
+			prepared, err := engine.Prepare(command.Context(), request)
+			if err != nil {
+				return err
+			}
+			if plan {
+				return a.showPlan(command, prepared, asJSON)
+			}
+			return a.startReplay(command.Context(), engine, prepared)
+		},
+	}
+	flags.register(command.Flags())
+	command.Flags().BoolVar(&plan, "plan", false, "show what would be reused, executed, mocked, asked or blocked, and start nothing")
+	command.Flags().BoolVar(&asJSON, "json", false, "print the plan as JSON")
+	command.Flags().Bool("yes", false, "approve the prompts of Retake's own tools; it never answers for your tools")
+	return command
+}
+
+func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *replay.Prepared) error {
+	ctx, cancel := prepared.Interruptible(ctx)
+	defer cancel()
+	counts := &tally{}
+	engine.Observe = func(step run.Step) {
+		// A program has its own way to show its calls; the loop has none.
+		if counts.add(step); prepared.Loop && step.Call != nil && step.Source != run.SourceHistory {
+			a.say("%s %s (%s)", step.Call.Name, run.Clip(display.OneLine(step.Call.Args), 80), step.Source)
+		}
+	}
+	fork, err := prepared.Start(ctx)
+	if fork == nil {
+		return err
+	}
+	parent := prepared.Recording.Run.ID
+	next := [2]string{a.commandLine("inspect", fork.ID), "see its steps"}
+	switch {
+	case prepared.From != nil:
+		a.say("%s of %s at %s: %s", fork.ID, parent, prepared.From.ID, fork.Status)
+	case err == nil:
+		a.say("%s was replayed offline, and went as recorded", parent)
+	}
+	if a.say("%s", counts.replayed()); !prepared.Stored() {
+		next = [2]string{a.commandLine("inspect", parent), "choose a checkpoint to fork from"}
+	}
+	code := run.ExitCode(err)
+	if errors.Is(err, context.Canceled) {
+		code = exitInterrupted
+	} else if err != nil {
+		a.say("%v", err)
+	}
+	display.New(a.stderr).Next(next)
+	return exitStatus(code)
+}

@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/replay"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// replayFlags are the flags that say how a run is replayed.
+type replayFlags struct {
+	flags                         *pflag.FlagSet
+	request                       replay.Request
+	policies, mocks, fields       []string
+	onMiss, driver                string
+	system, message, args, result string
+}
+
+func (f *replayFlags) register(flags *pflag.FlagSet) {
+	f.flags, flags.SortFlags = flags, false
+	flags.StringVar(&f.request.From, "from", "", "fork at `CKP`: a checkpoint id, a step number or tool:NAME[#n]")
+	flags.StringArrayVar(&f.policies, "tool-policy", nil, "`[TOOL=]POLICY` for one tool, a glob or all: reuse_result, re_execute, mock_result, manual_confirm or forbid_replay")
+	flags.StringArrayVar(&f.mocks, "mock-tool", nil, "`TOOL=DATA` mocks a tool with JSON, text or @file")
+	flags.StringVar(&f.onMiss, "on-miss", "", "`ANSWER` for a call with no recorded result: stop, nearest, error or execute")
+	flags.StringVar(&f.driver, "driver", "", "`DRIVER` is program (start the command again) or loop (go on without it)")
+	flags.BoolVar(&f.request.Continue, "continue", false, "with the loop driver, feed the later recorded user turns too")
+	flags.BoolVar(&f.request.AcceptChanges, "accept-changes", false, "serve the history by position, even where requests differ")
+	flags.StringVar(&f.request.Edit.Model, "model", "", "go on with model `M`")
+	flags.StringVar(&f.system, "system", "", "replace the system prompt with `TEXT` or @file")
+	flags.StringVar(&f.message, "message", "", "replace the user's `TEXT` where a turn begins, or add it before any other model call")
+	flags.StringVar(&f.args, "args", "", "give the checkpoint's tool call these arguments, as `JSON` or @file")
+	flags.StringVar(&f.result, "result", "", "give the checkpoint's tool call this result, as `DATA` like that of --mock-tool")
+	flags.StringArrayVar(&f.fields, "set", nil, "set `PATH=VALUE` in each live request, as in temperature=0")
+}
+
+func (f *replayFlags) parse() (request replay.Request, err error) {
+	request = f.request
+	for _, name := range []string{"from", "model"} {
+		if f.flags.Changed(name) && strings.TrimSpace(f.flags.Lookup(name).Value.String()) == "" {
+			return request, run.Usagef("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	if err := f.parseRules(&request.Rules); err != nil {
+		return request, err
+	}
+	if f.flags.Changed("driver") {
+		if request.Driver, err = run.Parse("driver", f.driver, []run.Driver{run.ProgramDriver, run.LoopDriver}); err != nil {
+			return request, err
+		}
+	}
+	for _, flag := range f.fields {
+		field, err := replay.ParseField(flag)
+		if err != nil {
+			return request, err
+		}
+		request.Edit.Set = append(request.Edit.Set, field)
+	}
+	if f.flags.Changed("message") {
+		if request.Edit.Message = &f.message; strings.TrimSpace(f.message) == "" {
+			return request, run.Usagef("--message is empty; give the text that the user should have written")
+		}
+	}
+	data := func(name, value string) *string {
+		if !f.flags.Changed(name) {
+			return nil
+		}
+		text, readErr := textOrFile("--"+name, value)
+		err = cmp.Or(err, readErr)
+		return &text
+	}
+	request.Edit.System, request.Args, request.Result = data("system", f.system), data("args", f.args), data("result", f.result)
+	return request, err
+}
+
+func (f *replayFlags) parseRules(rules *policy.Rules) (err error) {
+	for _, flag := range f.policies {
+		if err := rules.AddPolicy(flag); err != nil {
+			return err
+		}
+	}
+	for _, flag := range f.mocks {
+		tool, value, ok := strings.Cut(flag, "=")
+		if !ok {
+			return run.Usagef("--mock-tool %q is not TOOL=DATA; to mock without data, use --tool-policy %s=mock_result", flag, flag)
+		}
+		data, err := textOrFile("--mock-tool "+tool, value)
+		if err == nil && run.TooDeep(data) {
+			err = run.Usagef("--mock-tool %s nests deeper than the limit of %d levels", tool, run.MaxNesting)
+		}
+		if err = cmp.Or(err, rules.AddMock(strings.TrimSpace(tool), data)); err != nil {
+			return err
+		}
+	}
+	if f.flags.Changed("on-miss") {
+		rules.OnMiss, err = run.Parse("--on-miss answer", f.onMiss, policy.MissAnswers)
+	}
+	return err
+}
+
+// textOrFile returns a flag's value, or the text of the file that @path names.
+func textOrFile(flag, value string) (string, error) {
+	path, isFile := strings.CutPrefix(value, "@")
+	if !isFile || strings.HasPrefix(path, "@") {
+		return path, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", run.Usagef("%s: %w. Write @@ for text that starts with @", flag, err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(encoding.UTF8Validator)), run.MaxBodyBytes+1))
+	if err != nil {
+		return "", run.Usagef("%s: %s cannot be read as text: %w. Give a file saved as UTF-8", flag, path, err)
+	}
+	if len(data) > run.MaxBodyBytes {
+		return "", run.Usagef("%s: %s is larger than the limit of %d MiB", flag, path, run.MaxBodyBytes>>20)
+	}
+	return strings.TrimRight(strings.ReplaceAll(string(data), "\r\n", "\n"), "\n"), nil
+}

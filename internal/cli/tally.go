@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// tally counts a run's steps as they pass the gate, which calls add under its lock.
+type tally struct {
+	models, tools map[run.Source]int
+	stale         int
+}
+
+func (t *tally) add(step run.Step) {
+	if t.models == nil {
+		t.models, t.tools = map[run.Source]int{}, map[run.Source]int{}
+	}
+	if step.Kind == run.ModelStep {
+		t.models[step.Source]++
+	} else if step.Call != nil {
+		if t.tools[step.Source]++; step.Call.Stale {
+			t.stale++
+		}
+	}
+}
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func (t *tally) recorded() string {
+	return counted(t.models[run.SourceLive], "model call") + ", " + counted(t.tools[run.SourceLive], "tool call")
+}
+
+func (t *tally) replayed() string {
+	parts := []string{fmt.Sprintf("%d executed", t.tools[run.SourceLive])}
+	for _, source := range []run.Source{run.SourceReused, run.SourceMocked, run.SourceEdited, run.SourceBlocked} {
+		if t.tools[source] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", t.tools[source], source))
+		}
+	}
+	if t.stale > 0 {
+		parts = append(parts, fmt.Sprintf("%d stale", t.stale))
+	}
+	return fmt.Sprintf("%s served from history, %s; tool calls: %s",
+		counted(t.models[run.SourceHistory]+t.tools[run.SourceHistory], "step"),
+		counted(t.models[run.SourceLive], "live model call"), strings.Join(parts, ", "))
+}

@@ -1,0 +1,104 @@
+// Package replay starts runs and forks: it puts a gate, the proxy and a driver together.
+package replay
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/retake-dev/retake/internal/config"
+	"github.com/retake-dev/retake/internal/conversation"
+	"github.com/retake-dev/retake/internal/gate"
+	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/program"
+	"github.com/retake-dev/retake/internal/proxy"
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/store"
+)
+
+// Engine is what every run needs from its surroundings.
+type Engine struct {
+	Store  *store.Store
+	Config *config.Config
+	// Stdin, Stdout and Stderr are handed to programs.
+	Stdin, Stdout, Stderr *os.File
+	// Env holds NAME=VALUE settings over those of Retake's own environment.
+	Env []string
+	// Warn tells the user something.
+	Warn func(message string)
+	// Observe, if set, sees each step when it is answered or decided.
+	Observe func(step run.Step)
+	// Asker is nil when nobody is there.
+	Asker gate.Asker
+}
+
+func (e *Engine) getenv(name string) string {
+	for _, setting := range slices.Backward(e.Env) {
+		if value, ok := strings.CutPrefix(setting, name+"="); ok {
+			return value
+		}
+	}
+	return os.Getenv(name)
+}
+
+// withConfig adds the config's part to rules from flags.
+func (e *Engine) withConfig(rules policy.Rules) *policy.Rules {
+	rules.Config, rules.Workspace, rules.Undeclared = e.Config.Replay.Tools, e.Config.Replay.WorkspaceTools, e.Config.Replay.Undeclared
+	return &rules
+}
+
+func (e *Engine) reader(folders ...string) *conversation.Reader {
+	var ignore []*regexp.Regexp
+	for _, pattern := range e.Config.Replay.Ignore {
+		// Loading the config has checked them.
+		ignore = append(ignore, regexp.MustCompile(pattern))
+	}
+	return conversation.NewReader(conversation.NewNormaliser(ignore, folders...))
+}
+
+// drive serves a gate for as long as driver runs, and then ends its run.
+func (e *Engine) drive(ctx context.Context, options gate.Options, routes []proxy.Route, driver func(*proxy.Session) gate.Ending) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	options.Warn, options.Observe = e.Warn, e.Observe
+	g, err := gate.New(ctx, options)
+	if err != nil {
+		return err
+	}
+	server, err := proxy.Listen()
+	if err != nil {
+		return g.Finish(gate.Ending{Err: err})
+	}
+	session := &proxy.Session{Gate: g, Routes: routes}
+	server.Add(session)
+	ending := driver(session)
+	cancel()
+	server.Close()
+	return g.Finish(ending)
+}
+
+// runProgram runs a command against a session. mode is its RETAKE_MODE.
+func (e *Engine) runProgram(session *proxy.Session, mode string, p program.Program) (program.Exit, gate.Ending) {
+	p.Env = slices.Concat(e.Env, session.Environment(), []string{"RETAKE_MODE=" + mode})
+	p.Stdout, p.Stderr, p.Stop = e.Stdout, e.Stderr, session.Gate.Stopped()
+	exit, err := p.Run()
+	ending := gate.Ending{Err: err, ExitCode: &exit.Code}
+	switch {
+	case err != nil:
+		ending.ExitCode = nil
+	case exit.Interrupted:
+		ending.Err = context.Canceled
+	case exit.Signal != nil:
+		ending.Err = fmt.Errorf("the program was ended by a signal: %v", exit.Signal)
+	case exit.Code != 0:
+		ending.Err = fmt.Errorf("the program ended with exit code %d", exit.Code)
+	}
+	if err == nil && session.Gate.ModelCalls() == 0 {
+		e.Warn("the program made no model call through Retake. It must take its base URL from OPENAI_BASE_URL, " +
+			"ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL, which Retake sets for it; a URL in its code or config overrides those")
+	}
+	return exit, ending
+}

@@ -1,0 +1,62 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/retake-dev/retake/internal/gate"
+	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// Plan is what a replay would do if the model made the recorded calls again.
+type Plan struct {
+	Calls []gate.Planned
+	// Others holds the policy of each known tool that no planned call is decided by.
+	Others []policy.Choice
+	// Notes says what the replay does not control.
+	Notes []string
+}
+
+// Plan starts nothing and stores nothing.
+func (p *Prepared) Plan(ctx context.Context) (*Plan, error) {
+	calls, err := gate.Plan(ctx, &p.Replay, p.rules, p.declared)
+	if err != nil {
+		return nil, err
+	}
+	plan := &Plan{Calls: calls}
+	note := func(format string, args ...any) { plan.Notes = append(plan.Notes, fmt.Sprintf(format, args...)) }
+	if !p.Loop {
+		note("The program starts again. What it does by itself, such as posting its answer, happens again; it can read RETAKE_MODE, and --driver loop avoids it.")
+	}
+	if p.Asker == nil && slices.ContainsFunc(calls, func(c gate.Planned) bool { return c.Action == policy.Ask }) {
+		note("There is no terminal here, so a question would stop the replay.")
+	}
+	for _, call := range calls {
+		if call.Origin == policy.FromNothing && call.Action == policy.Execute {
+			note("Undeclared tools run again. `retake inspect %s --tools` drafts their levels.", p.Recording.Run.ID)
+			break
+		}
+	}
+	if p.From == nil {
+		return plan, nil
+	}
+	names := run.ToolNames(p.Recording.Steps)
+	for _, tool := range p.Offered {
+		if tool.Hosted {
+			note("The provider runs %s itself, so it cannot be gated.", tool.Name)
+		} else if !slices.Contains(names, tool.Name) {
+			names = append(names, tool.Name)
+		}
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(calls, func(c gate.Planned) bool { return c.Tool == name && c.Action != policy.Serve }) {
+			plan.Others = append(plan.Others, p.rules.Choose(name, p.declared(name)))
+		}
+	}
+	if during := p.Recording.During(p.From.Step); !p.Loop && len(during) > 0 && len(p.Recording.Containers(p.From.Step)) == 0 {
+		note("Step %d was under way at the checkpoint, and is served from the history. If the checkpoint lies inside it, only --driver loop gets there.", during[0])
+	}
+	return plan, nil
+}

@@ -1,0 +1,120 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/retake-dev/retake/internal/gate"
+	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/recording"
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+// Request says what to replay, and how.
+type Request struct {
+	// Run and From are references as users type them. Without From the whole run
+	// is replayed offline.
+	Run, From string
+	// Rules holds the flags; the config's part is added.
+	Rules  policy.Rules
+	Driver run.Driver
+	// Command, if set, is started instead of the recorded one.
+	Command       []string
+	Continue      bool
+	AcceptChanges bool
+
+	Edit         run.RequestEdit
+	Args, Result *string
+}
+
+// Prepared is a replay that has been checked, and not started.
+type Prepared struct {
+	gate.Replay
+	Driver  run.Driver
+	Command []string
+	Dir     string
+	// Offered lists the tools that the recorded requests offered.
+	Offered []wire.Tool
+
+	engine    *Engine
+	rules     *policy.Rules
+	continues bool
+}
+
+// Prepare loads the run and checks the request against it.
+func (e *Engine) Prepare(ctx context.Context, request Request) (*Prepared, error) {
+	recorded, err := recording.Load(ctx, e.Store, request.Run)
+	if err != nil {
+		return nil, err
+	}
+	request.Rules.Offline = request.From == ""
+	p := &Prepared{engine: e, rules: e.withConfig(request.Rules), continues: request.Continue, Replay: gate.Replay{
+		Recording: recorded, Edit: request.Edit, Args: request.Args, Result: request.Result,
+		AcceptChanges: request.AcceptChanges, Asker: e.Asker,
+	}}
+	if request.From != "" {
+		checkpoint, err := run.FindCheckpoint(recorded.Steps, request.From)
+		if err != nil {
+			return nil, err
+		}
+		p.From = &checkpoint
+	}
+	if err := p.chooseDriver(request); err != nil {
+		return nil, err
+	}
+	recorded.Reader = e.reader(recorded.Run.Dir, p.Dir)
+	if p.Offered, err = recorded.OfferedTools(ctx); err != nil {
+		return nil, err
+	}
+	return p, cmp.Or(p.rules.Check(p.knownTools()), p.checkEdits(ctx))
+}
+
+func (p *Prepared) chooseDriver(request Request) error {
+	recorded := p.Recording.Run
+	p.Driver, p.Dir = cmp.Or(request.Driver, recorded.Driver, run.LoopDriver), recorded.Dir
+	// An imported file is data: a command in it is never started.
+	if recorded.Mode != run.Import {
+		p.Command = recorded.Command
+	}
+	if len(request.Command) > 0 {
+		if request.Driver == run.LoopDriver {
+			return run.Usagef("the loop driver starts no program; drop --driver loop, or the command after --")
+		}
+		dir, err := os.Getwd()
+		if err != nil {
+			return err
+		}
+		p.Driver, p.Command, p.Dir = run.ProgramDriver, request.Command, dir
+	}
+	p.Loop = p.Driver == run.LoopDriver
+	switch {
+	case p.Driver == run.ProgramDriver && len(p.Command) == 0:
+		return run.Usagef("%s has no program to start again; give one after --, or use --driver loop", recorded.ID)
+	case request.Continue && !p.Loop:
+		return run.Usagef("--continue feeds recorded user turns to the loop driver, while a program brings its own; add --driver loop, or drop --continue")
+	}
+	return nil
+}
+
+func (p *Prepared) knownTools() []string {
+	known := slices.Concat(run.ToolNames(p.Recording.Steps), slices.Collect(maps.Keys(p.Recording.Run.Tools)))
+	for _, tool := range p.Offered {
+		known = append(known, tool.Name)
+	}
+	for _, step := range p.Recording.Steps {
+		if step.Kind == run.OpaqueStep {
+			known = append(known, recording.OpaqueName(step.Exchange.Path))
+		}
+	}
+	for _, rules := range []map[string]run.ToolRule{p.rules.Config, p.rules.Workspace} {
+		known = append(known, slices.DeleteFunc(slices.Collect(maps.Keys(rules)), policy.IsGlob)...)
+	}
+	slices.Sort(known)
+	return slices.Compact(known)
+}
+
+func (p *Prepared) declared(tool string) run.Declaration { return p.Recording.Run.Tools[tool] }

@@ -1,0 +1,75 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/retake-dev/retake/internal/gate"
+	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/program"
+	"github.com/retake-dev/retake/internal/proxy"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// Record runs a command and records what passes between it, its models and its
+// wrapped tools. An error means that the command did not start.
+func (e *Engine) Record(ctx context.Context, name string, command []string) (*run.Run, program.Exit, error) {
+	var exit program.Exit
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, exit, err
+	}
+	routes, err := proxy.StandardRoutes(e.getenv)
+	if err = cmp.Or(err, program.Check(command, dir)); err != nil {
+		return nil, exit, err
+	}
+	input, err := program.Capture(e.Stdin)
+	if err != nil {
+		return nil, exit, err
+	}
+	defer input.Close()
+	recorded := &run.Run{
+		ID: run.NewID(run.Live), Status: run.Running, Mode: run.Live, Agent: cmp.Or(name, agentName(command)),
+		StartedAt: time.Now(), Driver: run.ProgramDriver, Command: command, Dir: dir,
+	}
+	options := gate.Options{Run: recorded, Store: e.Store, Rules: e.withConfig(policy.Rules{}), Reader: e.reader(dir)}
+	if err := e.Store.CreateRun(ctx, recorded); err != nil {
+		e.Warn("the agent runs, but is not recorded: " + err.Error())
+		options.Store, recorded.Incomplete = nil, true
+	}
+	err = e.drive(ctx, options, routes, func(session *proxy.Session) (ending gate.Ending) {
+		session.Gate.KeepInput(input.Data)
+		exit, ending = e.runProgram(session, "record", program.Program{Command: command, Dir: dir, Stdin: input.File})
+		if _, whole := input.Data(); !whole {
+			session.Gate.Lose(fmt.Sprintf("its piped input is larger than the limit of %d MiB", run.MaxBodyBytes>>20))
+		}
+		return ending
+	})
+	if recorded.ExitCode != nil {
+		err = nil
+	}
+	return recorded, exit, err
+}
+
+// agentName names a run after its command, or after the script of an interpreter.
+func agentName(command []string) string {
+	for _, word := range command[1:] {
+		if info, err := os.Stat(word); err == nil && !info.IsDir() && isInterpreter(command[0]) {
+			return filepath.Base(word)
+		}
+	}
+	return filepath.Base(command[0])
+}
+
+func isInterpreter(path string) bool {
+	switch strings.TrimRight(strings.TrimSuffix(filepath.Base(path), ".exe"), "0123456789.") {
+	case "python", "node", "bun", "deno", "tsx", "npx", "ruby", "sh", "bash", "uv", "go":
+		return true
+	}
+	return false
+}

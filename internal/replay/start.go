@@ -1,0 +1,83 @@
+package replay
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"maps"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/retake-dev/retake/internal/gate"
+	"github.com/retake-dev/retake/internal/program"
+	"github.com/retake-dev/retake/internal/proxy"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// Stored reports whether the replay is kept as a run.
+func (p *Prepared) Stored() bool { return p.From != nil || p.rules.MayExecute() }
+
+// Start carries the replay out. The run is nil if it did not get to start.
+func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
+	prepare := p.programDriver
+	if p.Loop {
+		prepare = p.loopDriver
+	}
+	routes, driver, err := prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	parent := p.Recording.Run
+	fork := &run.Run{
+		ID: run.NewID(run.Fork), Status: run.Running, Mode: run.Fork, Agent: parent.Agent, StartedAt: time.Now(),
+		ParentID: parent.ID, Driver: p.Driver, Command: p.Command, Dir: p.Dir, Stdin: parent.Stdin, Tools: maps.Clone(parent.Tools),
+	}
+	if p.From != nil {
+		fork.FromCheckpoint, fork.Shared = p.From.ID, p.History()
+	}
+	options := gate.Options{Run: fork, Rules: p.rules, Reader: p.Recording.Reader, Replay: &p.Replay}
+	if p.Stored() {
+		if err := p.engine.Store.CreateRun(ctx, fork); err != nil {
+			return nil, err
+		}
+		options.Store = p.engine.Store
+	}
+	if parent.Incomplete {
+		p.engine.Warn("the recording is incomplete, so it may lack calls that ran")
+	}
+	return fork, p.engine.drive(ctx, options, routes, driver)
+}
+
+// driver makes a replay's requests.
+type driver = func(*proxy.Session) gate.Ending
+
+func (p *Prepared) programDriver(ctx context.Context) ([]proxy.Route, driver, error) {
+	e := p.engine
+	routes, err := proxy.StandardRoutes(e.getenv)
+	if err = cmp.Or(err, program.Check(p.Command, p.Dir)); err != nil {
+		return nil, nil, err
+	}
+	piped, err := p.Recording.Read(ctx, p.Recording.Run.Stdin)
+	if err != nil {
+		return nil, nil, err
+	}
+	mode := "fork"
+	if p.From == nil {
+		mode = "replay"
+	}
+	return routes, func(session *proxy.Session) gate.Ending {
+		input := &program.Input{File: e.Stdin}
+		if len(piped) > 0 {
+			if input, err = program.Feed(bytes.NewReader(piped)); err != nil {
+				return gate.Ending{Err: err}
+			}
+			defer input.Close()
+		}
+		_, ending := e.runProgram(session, mode, program.Program{
+			Command: p.Command, Dir: p.Dir, Stdin: input.File,
+			Detached: !term.IsTerminal(int(e.Stdin.Fd())) && !term.IsTerminal(int(e.Stdout.Fd())),
+		})
+		return ending
+	}, nil
+}

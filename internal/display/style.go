@@ -42,7 +42,6 @@ var wordStyles = map[string]style{
 
 	string(run.SourceLive): plain, string(run.SourceHistory): faint, string(run.SourceReused): green,
 	string(run.SourceMocked): magenta, string(run.SourceEdited): magenta, string(run.SourceBlocked): red,
-	"reused, stale": yellow,
 
 	"reuse": green, "execute": yellow, "mock": magenta, "ask": blue, "stop": red,
 }

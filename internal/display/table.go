@@ -1,7 +1,6 @@
 package display
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -51,20 +50,24 @@ func measure(headers []string, rows [][]string) []column {
 				continue
 			}
 			c, width := &columns[i], ansi.StringWidth(text)
-			c.floor = max(c.floor, ansi.StringWidth(headers[i]), min(width, minColumn))
+			if c.floor = max(c.floor, 1, ansi.StringWidth(headers[i])); !spills(row, i, len(headers)) {
+				c.floor, c.width = max(c.floor, min(width, minColumn)), max(c.width, width)
+			}
 			if _, known := wordStyles[text]; known || isID(text) {
 				c.floor = max(c.floor, width)
 			}
-			c.width = max(c.width, c.floor, width)
+			c.width = max(c.width, c.floor)
 			c.words = c.words || !isNumber(text)
 		}
 	}
 	return columns
 }
 
+func spills(row []string, i, columns int) bool { return i == len(row)-1 && len(row) < columns }
+
 // isNumber accepts a unit too, as in 12k or 1.5s.
 func isNumber(text string) bool {
-	return text[0] >= '0' && text[0] <= '9' && !strings.Contains(text, " ")
+	return text[0] >= '0' && text[0] <= '9' && !strings.ContainsAny(text, " -")
 }
 
 func shrink(columns []column, width int) {
@@ -97,7 +100,7 @@ func (s *Screen) row(columns []column, cells []string, styleOf func(string) styl
 			continue
 		}
 		room := c.width
-		if i == len(cells)-1 && c.words && slices.ContainsFunc(columns[i+1:], func(c column) bool { return c.width > 0 }) {
+		if spills(cells, i, len(columns)) {
 			room = max(room, s.width-start)
 		}
 		text := ansi.Truncate(cells[i], room, "…")

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/retake-dev/retake/internal/display"
+	"github.com/retake-dev/retake/internal/report"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+func showRunHeader(screen *display.Screen, inspection *report.Inspection) {
+	r := inspection.Run
+	screen.Heading(r.RunID)
+	showField(screen, "Agent", r.Agent)
+	screen.Field("Status", string(r.Status))
+	for _, problem := range runProblems(r) {
+		screen.Field("", problem)
+	}
+	showField(screen, "Command", run.ShellQuote(r.Command...))
+	if r.ParentRunID != "" {
+		screen.Field("Parent", r.ParentRunID+", forked at "+r.FromCheckpoint)
+	}
+	label, started := "Started", r.StartedAt.Local().Format(time.DateTime)
+	if r.Mode == run.Import {
+		label = "Imported"
+	}
+	if took := runDuration(r); took != "" {
+		started += ", took " + took
+	}
+	screen.Field(label, started)
+	screen.Field("Steps", countSteps(inspection.Steps))
+	showField(screen, "Tokens", usageInFull(r.Totals.Usage))
+}
+
+// showField leaves out a field that has no value.
+func showField(screen *display.Screen, label, value string) {
+	if value != "" {
+		screen.Field(label, value)
+	}
+}
+
+func countSteps(steps []report.Step) string {
+	kinds := map[run.Kind]int{}
+	for _, step := range steps {
+		kinds[step.Kind]++
+	}
+	counts := []string{display.Count(kinds[run.ModelStep], "model call"), display.Count(kinds[run.ToolStep], "tool call")}
+	if opaque := kinds[run.OpaqueStep]; opaque > 0 {
+		counts = append(counts, display.Count(opaque, "other request"))
+	}
+	return strings.Join(counts, ", ")
+}
+
+func usageInFull(usage report.Usage) string {
+	switch {
+	case usage == report.Usage{}:
+		return ""
+	case usage.Cached > 0:
+		return fmt.Sprintf("%d in (%d cached), %d out", usage.Input, usage.Cached, usage.Output)
+	}
+	return fmt.Sprintf("%d in, %d out", usage.Input, usage.Output)
+}

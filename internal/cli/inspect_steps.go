@@ -85,10 +85,10 @@ func (t *stepTable) add(step report.Step) {
 func (t *stepTable) addText(text string) { t.rows = append(t.rows, []string{"", "", "", text}) }
 
 func stepTitle(step report.Step) string {
-	switch {
-	case step.Kind == run.ToolStep:
+	switch step.Kind {
+	case run.ToolStep:
 		return step.Tool
-	case step.Kind == run.OpaqueStep:
+	case run.OpaqueStep:
 		return cmp.Or(strings.TrimSpace(step.Method+" "+step.Path), "request")
 	}
 	title := "model"

@@ -22,6 +22,8 @@ type Screen struct {
 	out    io.Writer
 	width  int
 	colour bool
+	// wraps is false in a pipe, whose reader wants lines as they were.
+	wraps bool
 	// written says that a new section needs a blank line before it.
 	written bool
 }
@@ -34,7 +36,7 @@ func New(out *os.File) *Screen {
 	if IsTerminal(out) {
 		s.colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 		if width, _, err := term.GetSize(int(out.Fd())); err == nil && width > 0 {
-			s.width = width
+			s.width, s.wraps = width, true
 		}
 	}
 	return s
@@ -59,9 +61,13 @@ func (s *Screen) Line(format string, args ...any) {
 
 // Block writes text whole and indented, so that it cannot pass for a heading.
 func (s *Screen) Block(text string) {
-	for line := range strings.SplitSeq(strings.TrimSuffix(run.Printable(text), "\n"), "\n") {
+	const indent = "  "
+	if text = strings.TrimSuffix(run.Printable(text), "\n"); s.wraps {
+		text = ansi.Wrap(text, max(s.width-len(indent), minColumn), "")
+	}
+	for line := range strings.SplitSeq(text, "\n") {
 		if line != "" {
-			line = "  " + line
+			line = indent + line
 		}
 		s.write(line)
 	}

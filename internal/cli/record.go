@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/retake-dev/retake/internal/demo"
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/program"
 	"github.com/retake-dev/retake/internal/replay"
@@ -55,6 +56,7 @@ func (a *app) engine() (*replay.Engine, error) {
 		return nil, err
 	}
 	engine := &replay.Engine{Store: opened, Config: a.config, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Warn: a.warn}
+	engine.DemoModel = demo.Model()
 	if display.IsTerminal(a.stdin) {
 		engine.Asker = &terminalAsker{in: a.stdin, out: a.stderr}
 	}

@@ -23,6 +23,19 @@ const (
 	terminateWait = 2 * time.Second
 )
 
+// Self, as a command's name, stands for this executable. A recording that names
+// it outlives the binary that made it, which `go run` deletes.
+const Self = "retake"
+
+func executable(name string) string {
+	if name == Self {
+		if path, err := os.Executable(); err == nil {
+			return path
+		}
+	}
+	return name
+}
+
 // Program is a command to run.
 type Program struct {
 	Command []string
@@ -51,7 +64,7 @@ func Check(command []string, dir string) error {
 	if _, err := os.Stat(dir); err != nil {
 		return run.Usagef("the program's folder %s is gone; give the command after -- to run it here", dir)
 	}
-	name := command[0]
+	name := executable(command[0])
 	if filepath.Base(name) != name && !filepath.IsAbs(name) {
 		name = filepath.Join(dir, name)
 	}
@@ -67,7 +80,8 @@ func Check(command []string, dir string) error {
 
 // Run starts the program and waits for its end.
 func (p Program) Run() (Exit, error) {
-	command := exec.Command(p.Command[0], p.Command[1:]...)
+	command := exec.Command(executable(p.Command[0]), p.Command[1:]...)
+	command.Args[0] = p.Command[0]
 	if errors.Is(command.Err, exec.ErrDot) {
 		command.Err = nil // The user's own PATH says so.
 	}

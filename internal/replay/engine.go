@@ -4,6 +4,7 @@ package replay
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -33,6 +34,8 @@ type Engine struct {
 	Observe func(step run.Step)
 	// Asker is nil when nobody is there.
 	Asker gate.Asker
+	// DemoModel takes the place of every provider in a run that is marked Demo.
+	DemoModel http.Handler
 }
 
 func (e *Engine) getenv(name string) string {

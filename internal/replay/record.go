@@ -19,11 +19,17 @@ import (
 // Record runs a command and records what passes between it, its models and its
 // wrapped tools. An error means that the command did not start.
 func (e *Engine) Record(ctx context.Context, name string, command []string) (*run.Run, program.Exit, error) {
-	var exit program.Exit
 	dir, err := os.Getwd()
 	if err != nil {
-		return nil, exit, err
+		return nil, program.Exit{}, err
 	}
+	return e.record(ctx, &run.Run{Agent: cmp.Or(name, agentName(command)), Command: command, Dir: dir})
+}
+
+// record starts the command of a new run, and fills in the rest of the run.
+func (e *Engine) record(ctx context.Context, recorded *run.Run) (*run.Run, program.Exit, error) {
+	var exit program.Exit
+	command, dir := recorded.Command, recorded.Dir
 	routes, err := proxy.StandardRoutes(e.getenv)
 	if err = cmp.Or(err, program.Check(command, dir)); err != nil {
 		return nil, exit, err
@@ -33,10 +39,8 @@ func (e *Engine) Record(ctx context.Context, name string, command []string) (*ru
 		return nil, exit, err
 	}
 	defer input.Close()
-	recorded := &run.Run{
-		ID: run.NewID(run.Live), Status: run.Running, Mode: run.Live, Agent: cmp.Or(name, agentName(command)),
-		StartedAt: time.Now(), Driver: run.ProgramDriver, Command: command, Dir: dir,
-	}
+	recorded.ID, recorded.Status, recorded.Mode = run.NewID(run.Live), run.Running, run.Live
+	recorded.StartedAt, recorded.Driver = time.Now(), run.ProgramDriver
 	options := gate.Options{Run: recorded, Store: e.Store, Rules: e.withConfig(policy.Rules{}), Reader: e.reader(dir)}
 	if err := e.Store.CreateRun(ctx, recorded); err != nil {
 		e.Warn("the agent runs, but is not recorded: " + err.Error())

@@ -20,6 +20,14 @@ func (p *Prepared) Stored() bool { return p.From != nil || p.rules.MayExecute() 
 
 // Start carries the replay out. The run is nil if it did not get to start.
 func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
+	if p.Recording.Run.Demo {
+		offline, stop, err := p.engine.withDemoModel()
+		if err != nil {
+			return nil, err
+		}
+		defer stop()
+		p.engine = offline
+	}
 	prepare := p.programDriver
 	if p.Loop {
 		prepare = p.loopDriver
@@ -30,7 +38,7 @@ func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
 	}
 	parent := p.Recording.Run
 	fork := &run.Run{
-		ID: run.NewID(run.Fork), Status: run.Running, Mode: run.Fork, Agent: parent.Agent, StartedAt: time.Now(),
+		ID: run.NewID(run.Fork), Status: run.Running, Mode: run.Fork, Agent: parent.Agent, Demo: parent.Demo, StartedAt: time.Now(),
 		ParentID: parent.ID, Driver: p.Driver, Command: p.Command, Dir: p.Dir, Stdin: parent.Stdin, Tools: maps.Clone(parent.Tools),
 	}
 	if p.From != nil {

@@ -52,6 +52,8 @@ type Run struct {
 	Error     string    `json:"error,omitempty"`
 	// Incomplete marks a live run that went on after recording failed.
 	Incomplete bool `json:"incomplete,omitempty"`
+	// Demo marks the demo's runs and their forks, whose model is scripted.
+	Demo bool `json:"demo,omitempty"`
 
 	ParentID       string `json:"parentId,omitempty"`
 	FromCheckpoint string `json:"fromCheckpoint,omitempty"`

@@ -5,11 +5,14 @@ package demo
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/retake-dev/retake"
 	"github.com/retake-dev/retake/examples/report/reporter"
 )
 
@@ -18,6 +21,15 @@ const chartName = "revenue"
 // RunAgent runs the example agent in the current folder, with no key.
 func RunAgent(ctx context.Context, baseURL string) (answer string, err error) {
 	return reporter.Run(ctx, reporter.Model{BaseURL: baseURL, Name: "scripted"}, reporter.SampleRequest)
+}
+
+// Refused reports whether the agent ended because Retake turned it away, at a
+// tool or at a model call.
+func Refused(err error) bool {
+	if answer, ok := errors.AsType[*reporter.APIError](err); ok {
+		return answer.Status == http.StatusBadRequest && strings.HasPrefix(answer.Message, "retake: ")
+	}
+	return errors.Is(err, retake.ErrRefused)
 }
 
 // Folder is where the agent of one demo works.

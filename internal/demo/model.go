@@ -15,12 +15,16 @@ import (
 	"github.com/retake-dev/retake/internal/wire"
 )
 
+// The two tools that must not run twice.
+const (
+	QueryTool  = "execute_bigquery"
+	NotifyTool = "send_user_notification"
+)
+
 const (
 	metadataTool = "query_report_metadata"
-	queryTool    = "execute_bigquery"
 	chartTool    = "generate_chart_option"
 	saveTool     = "save_artifact"
-	notifyTool   = "send_user_notification"
 )
 
 // Model returns the demo's model. It keeps no state: each reply follows from the
@@ -44,12 +48,11 @@ func respond(request scripted.Request) scripted.Reply {
 		return scripted.Reply{Calls: []wire.Call{{ID: id, Name: tool, Args: fmt.Sprintf(format, values...)}}}
 	}
 	lookedUp, _, metadata := last(metadataTool)
-	queried, _, rows := last(queryTool)
+	queried, _, rows := last(QueryTool)
 	drawn, chartArgs, chart := last(chartTool)
 	saved, _, file := last(saveTool)
-	notified, _, receipt := last(notifyTool)
+	notified, _, receipt := last(NotifyTool)
 	wanted := wantedType(request)
-	// After a failed call the model gives up, until the user speaks again.
 	failure, failed := lastFailure(request)
 
 	switch {
@@ -58,17 +61,20 @@ func respond(request scripted.Request) scripted.Reply {
 	case lookedUp < 0:
 		return call(metadataTool, `{"report":"revenue"}`)
 	case queried < 0:
-		return call(queryTool, `{"sql":%s}`, run.JSON("SELECT month, revenue FROM "+cmp.Or(metadata.Get("table").Str, "sales")))
+		return call(QueryTool, `{"sql":%s}`, run.JSON("SELECT month, revenue FROM "+cmp.Or(metadata.Get("table").Str, "sales")))
 	case !rows.Get("0.month").Exists():
 		return scripted.Reply{Text: "The query gave no rows, so there is nothing to draw."}
 	case drawn < 0 || wanted != "" && wanted != chartArgs.Get("type").Str:
-		return call(chartTool, `{"type":%q,"labels":%s,"values":%s}`, cmp.Or(wanted, "pie"), rows.Get("#.month").Raw, rows.Get("#.revenue").Raw)
+		kind := cmp.Or(wanted, "pie")
+		reply := call(chartTool, `{"type":%q,"labels":%s,"values":%s}`, kind, rows.Get("#.month").Raw, rows.Get("#.revenue").Raw)
+		reply.Text = fmt.Sprintf("I will draw a %s chart.", kind)
+		return reply
 	case chart.Get("type").Str == "":
 		return scripted.Reply{Text: "I got no chart back, so there is nothing to save."}
 	case saved < drawn:
 		return call(saveTool, `{"name":%q,"chart":%s}`, chartName, chart.Raw)
 	case notified < 0:
-		return call(notifyTool, `{"to":"Dana","text":%s}`, run.JSON(strings.TrimSpace("Your chart is ready. "+file.Get("path").Str)))
+		return call(NotifyTool, `{"to":"Dana","text":%s}`, run.JSON(strings.TrimSpace("Your chart is ready. "+file.Get("path").Str)))
 	case !receipt.Get("sent").Bool():
 		return scripted.Reply{Text: fmt.Sprintf("I made a %s chart, but have no receipt for Dana's message.", chart.Get("type").Str)}
 	}

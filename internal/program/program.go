@@ -23,8 +23,8 @@ const (
 	terminateWait = 2 * time.Second
 )
 
-// Self, as a command's name, stands for this executable. A recording that names
-// it outlives the binary that made it, which `go run` deletes.
+// Self is the command name that stands for this executable. A recording that
+// names it outlives the binary that made it, which `go run` deletes.
 const Self = "retake"
 
 func executable(name string) string {

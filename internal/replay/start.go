@@ -26,7 +26,8 @@ func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
 			return nil, err
 		}
 		defer stop()
-		p.engine = offline
+		// The model has a new port each time, which is no change of provider.
+		p.engine, p.Recording.Run.Hosts = offline, nil
 	}
 	prepare := p.programDriver
 	if p.Loop {

@@ -2,6 +2,7 @@ package reporter
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,6 +13,16 @@ import (
 
 // Model says where to reach a model that speaks Chat Completions.
 type Model struct{ BaseURL, Key, Name string }
+
+// APIError is an answer with a status other than 200.
+type APIError struct {
+	Status  int
+	Message string
+}
+
+func (e *APIError) Error() string {
+	return fmt.Sprintf("the model answered %d: %s", e.Status, e.Message)
+}
 
 type message struct {
 	Role       string     `json:"role"`
@@ -66,7 +77,9 @@ func (m Model) post(ctx context.Context, payload any) ([]byte, error) {
 	defer response.Body.Close()
 	reply, err := io.ReadAll(response.Body)
 	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the model answered %s: %s", response.Status, reply)
+		var failure struct{ Error struct{ Message string } }
+		_ = json.Unmarshal(reply, &failure)
+		return nil, &APIError{response.StatusCode, cmp.Or(failure.Error.Message, string(reply))}
 	}
 	return reply, err
 }

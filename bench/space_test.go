@@ -1,0 +1,100 @@
+package bench
+
+import (
+	"io/fs"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/retake-dev/retake/internal/recording"
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/store"
+	"github.com/retake-dev/retake/internal/testkit/world"
+)
+
+func BenchmarkSpaceOfAirlineRuns(b *testing.B) {
+	const leastRatio = 10
+	runs := airlineRuns(b)
+	var used space
+	for b.Loop() {
+		used = measureSpace(b, runs...)
+	}
+	ratio := float64(used.wire) / float64(used.disk)
+	used.report(b, "")
+	b.ReportMetric(ratio, "wire/disk")
+	if ratio < leastRatio {
+		b.Errorf("the runs take 1/%.1f of their wire bytes on disk; the target is at most 1/%d", ratio, leastRatio)
+	}
+}
+
+func BenchmarkSpaceOfLongRun(b *testing.B) {
+	const shortCalls, longCalls, mostGrowth = 100, 1000, 12
+	runs := airlineRuns(b)
+	var short, long space
+	for b.Loop() {
+		short, long = measureSpace(b, joinedRun(b, runs, shortCalls)), measureSpace(b, joinedRun(b, runs, longCalls))
+	}
+	// The tables of an empty store would flatter the ratio.
+	empty := measureSpace(b).disk
+	growth, netGrowth := float64(long.disk)/float64(short.disk), float64(long.disk-empty)/float64(short.disk-empty)
+	short.report(b, "@"+strconv.Itoa(shortCalls))
+	long.report(b, "@"+strconv.Itoa(longCalls))
+	b.ReportMetric(float64(empty), "empty-B")
+	b.ReportMetric(growth, "growth")
+	b.ReportMetric(netGrowth, "net-growth")
+	if netGrowth > mostGrowth {
+		b.Errorf("%d calls take %.1f times the space of %d; the target is at most %d", longCalls, netGrowth, shortCalls, mostGrowth)
+	}
+}
+
+// space counts the bytes of requests and replies, and those of the store that holds them.
+type space struct{ wire, disk int64 }
+
+func (s space) report(b *testing.B, suffix string) {
+	b.ReportMetric(float64(s.wire), "wire-B"+suffix)
+	b.ReportMetric(float64(s.disk), "disk-B"+suffix)
+}
+
+// measureSpace records each transcript as a run of one new store.
+func measureSpace(b *testing.B, transcripts ...transcript) (used space) {
+	w := world.New(b)
+	w.Retake(0, "runs")
+	for _, t := range transcripts {
+		used.wire += record(w, t)
+	}
+	dir := filepath.Join(w.Home, "store")
+	must(b, filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			used.disk += info.Size()
+		}
+		return err
+	}))
+	// A store that loses traffic would be small too.
+	if kept := readBack(b, dir); kept != used.wire {
+		b.Fatalf("the store gives back %d bytes of requests and replies, and %d were sent", kept, used.wire)
+	}
+	return used
+}
+
+func readBack(b *testing.B, dir string) (size int64) {
+	opened, err := store.Open(dir)
+	must(b, err)
+	defer opened.Close()
+	runs, err := opened.Runs(b.Context(), store.Filter{})
+	must(b, err)
+	for _, r := range runs {
+		recorded, err := recording.Load(b.Context(), opened, r.ID)
+		must(b, err)
+		for _, step := range recorded.Steps {
+			if step.Kind != run.ModelStep {
+				continue
+			}
+			for _, body := range []run.Body{step.Exchange.Request, step.Exchange.Reply} {
+				data, err := recorded.Read(b.Context(), body)
+				must(b, err)
+				size += int64(len(data))
+			}
+		}
+	}
+	return size
+}

@@ -7,6 +7,64 @@ linters:
       - path: _test\.go
         linters: [depguard, unparam]
   settings:
+    depguard:
+      # Imports point down these layers. Each rule denies a layer to every package
+      # but itself and those above it, so a new package starts at the bottom.
+      rules:
+        cli:
+          deny: [{pkg: github.com/retake-dev/retake/internal/cli}, {pkg: github.com/retake-dev/retake/internal/testkit}]
+          files: [&internal "${config-path}/internal/**", "!**/internal/{testkit,cli}/**"]
+        demo:
+          deny: [{pkg: github.com/retake-dev/retake/internal/demo}, {pkg: github.com/retake-dev/retake/internal/scripted}, {pkg: github.com/retake-dev/retake/examples}]
+          files: [*internal, "!**/internal/{testkit,cli,demo}/**"]
+        report:
+          deny: [{pkg: github.com/retake-dev/retake/internal/report}, {pkg: github.com/retake-dev/retake/internal/display}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display}/**"]
+        replay:
+          deny: [{pkg: github.com/retake-dev/retake/internal/replay}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay}/**"]
+        agent:
+          deny: [{pkg: github.com/retake-dev/retake/internal/agent}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent}/**"]
+        program:
+          deny: [{pkg: github.com/retake-dev/retake/internal/program}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program}/**"]
+        proxy:
+          deny: [{pkg: github.com/retake-dev/retake/internal/proxy}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy}/**"]
+        gate:
+          deny: [{pkg: github.com/retake-dev/retake/internal/gate}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate}/**"]
+        recording:
+          deny: [{pkg: github.com/retake-dev/retake/internal/recording}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate,recording}/**"]
+        archive:
+          deny: [{pkg: github.com/retake-dev/retake/internal/archive}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate,recording,archive}/**"]
+        store:
+          deny: [{pkg: github.com/retake-dev/retake/internal/store}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate,recording,archive,store}/**"]
+        conversation:
+          deny: [{pkg: github.com/retake-dev/retake/internal/conversation}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate,recording,archive,store,conversation}/**"]
+        wire:
+          deny: [{pkg: github.com/retake-dev/retake/internal/wire}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate,recording,archive,store,conversation,scripted,wire}/**"]
+        policy:
+          deny: [{pkg: github.com/retake-dev/retake/internal/policy}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate,recording,archive,store,conversation,scripted,wire,policy}/**"]
+        config:
+          deny: [{pkg: github.com/retake-dev/retake/internal/config}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate,recording,archive,store,conversation,scripted,wire,policy,config}/**"]
+        sdk:
+          allow: [$gostd]
+          files: ["${config-path}/*.go"]
+        run:
+          deny: [{pkg: github.com/retake-dev/retake}]
+          files: ["${config-path}/internal/run/**"]
+        examples:
+          allow: [$gostd, github.com/retake-dev/retake$, github.com/retake-dev/retake/examples]
+          files: ["${config-path}/examples/**"]
     staticcheck:
       # Errors are sentences for the user, and some end in a full stop.
       checks: [all, -ST1005, -ST1000, -ST1003]

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -90,11 +89,4 @@ func (a *app) commandLine(words ...string) string {
 		words = append(words, "--config", a.configFile)
 	}
 	return run.Printable(run.ShellQuote(words...))
-}
-
-func (a *app) printJSON(value any) error {
-	encoder := json.NewEncoder(a.stdout)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
 }

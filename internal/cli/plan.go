@@ -22,7 +22,7 @@ func (a *app) showPlan(command *cobra.Command, prepared *replay.Prepared, asJSON
 	}
 	plan := report.Plan(prepared, planned)
 	if asJSON {
-		return a.printJSON(plan)
+		return display.JSON(a.stdout, plan)
 	}
 	screen := display.New(a.stdout)
 	if prepared.From == nil {
@@ -35,13 +35,13 @@ func (a *app) showPlan(command *cobra.Command, prepared *replay.Prepared, asJSON
 	} else {
 		screen.Field("driver", "program: "+run.ShellQuote(prepared.Command...))
 	}
-	screen.Field("history", counted(plan.History, "step")+", served from the recording")
+	screen.Field("history", display.Count(plan.History, "step")+", served from the recording")
 	showPlannedCalls(screen, plan, prepared.From != nil)
 	if len(plan.Notes) > 0 {
-		screen.Heading("Notes")
+		screen.Line("")
 	}
 	for _, note := range plan.Notes {
-		screen.Field("", note)
+		screen.Field("note", note)
 	}
 	screen.Next([2]string{a.sameWithoutPlan(command, plan.RunID), "carry it out"})
 	return nil

@@ -89,7 +89,11 @@ func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *
 	case err == nil:
 		a.say("%s was replayed offline, and went as recorded", parent)
 	}
-	if a.say("%s", counts.replayed()); !prepared.Stored() {
+	shared := 0
+	if prepared.Loop {
+		shared = fork.Shared
+	}
+	if a.say("%s", counts.replayed(shared)); !prepared.Stored() {
 		next = [2]string{a.commandLine("inspect", parent), "choose a checkpoint to fork from"}
 	}
 	code := run.ExitCode(err)

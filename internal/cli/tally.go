@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/run"
 )
 
@@ -26,18 +27,13 @@ func (t *tally) add(step run.Step) {
 	}
 }
 
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 func (t *tally) recorded() string {
-	return counted(t.models[run.SourceLive], "model call") + ", " + counted(t.tools[run.SourceLive], "tool call")
+	return display.Count(t.models[run.SourceLive], "model call") + ", " + display.Count(t.tools[run.SourceLive], "tool call")
 }
 
-func (t *tally) replayed() string {
+// replayed sums up a replay. shared is the length of a fork's history, of which
+// the loop asks the gate only for the end.
+func (t *tally) replayed(shared int) string {
 	parts := []string{fmt.Sprintf("%d executed", t.tools[run.SourceLive])}
 	for _, source := range []run.Source{run.SourceReused, run.SourceMocked, run.SourceEdited, run.SourceBlocked} {
 		if t.tools[source] > 0 {
@@ -48,6 +44,6 @@ func (t *tally) replayed() string {
 		parts = append(parts, fmt.Sprintf("%d stale", t.stale))
 	}
 	return fmt.Sprintf("%s served from history, %s; tool calls: %s",
-		counted(t.models[run.SourceHistory]+t.tools[run.SourceHistory], "step"),
-		counted(t.models[run.SourceLive], "live model call"), strings.Join(parts, ", "))
+		display.Count(max(shared, t.models[run.SourceHistory]+t.tools[run.SourceHistory]), "step"),
+		display.Count(t.models[run.SourceLive], "live model call"), strings.Join(parts, ", "))
 }

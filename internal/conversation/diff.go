@@ -1,11 +1,12 @@
 package conversation
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/tidwall/gjson"
 
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/wire"
@@ -24,8 +25,9 @@ func (v *View) Diff(recorded *View, recordedLabel string) string {
 // DiffArgs shows how the arguments of two calls differ.
 func DiffArgs(recordedLabel, recorded, now string) string {
 	pretty := func(args string) string {
-		if args = run.Canonical(args); gjson.Valid(args) && !run.TooDeep(args) {
-			return gjson.Get(args, "@pretty").Raw
+		var indented bytes.Buffer
+		if args = run.Canonical(args); !run.TooDeep(args) && json.Indent(&indented, []byte(args), "", "  ") == nil {
+			args = indented.String()
 		}
 		return args + "\n"
 	}

@@ -124,7 +124,7 @@ func (l *Ledger[T]) Find(request *View) Place[T] {
 				continue
 			}
 			sameIDs := slices.EqualFunc(shown.calls, calls, func(a wire.Call, b AnsweredCall) bool { return a.ID == b.ID })
-			if score := rank(sameAsked, sameContent, shown.opening == opening, shown.Signature == signature, sameIDs, !shown.continued); score > bestScore {
+			if score := rank(sameContent, sameIDs, sameAsked, shown.opening == opening, shown.Signature == signature, !shown.continued); score > bestScore {
 				bestScore, place.Shown, place.span = score, shown, candidate
 			}
 		}

@@ -45,6 +45,14 @@ func (p *Prepared) loopDriver(ctx context.Context) ([]proxy.Route, driver, error
 	}
 	return []proxy.Route{provider.Route}, func(session *proxy.Session) gate.Ending {
 		loop := p.newLoop(session, provider)
+		if show := loop.Model.Text; start < p.History() {
+			// The first reply is history, which the user has seen.
+			loop.Model.Text = func(text string) {
+				if conversation.Repeats == nil {
+					show(text)
+				}
+			}
+		}
 		err := loop.Turn(ctx, conversation)
 		for i := 0; i < len(turns) && err == nil; i++ {
 			conversation.Items = append(conversation.Items, turns[i]...)

@@ -164,7 +164,7 @@ func (w *World) TakeLines(name string) []string {
 
 // Command returns a retake command that has not been started.
 func (w *World) Command(args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	w.T.Cleanup(cancel)
 	command := exec.CommandContext(ctx, filepath.Join(binDir, "retake"), args...)
 	command.Dir, command.Env, command.WaitDelay = w.Dir, w.Env, 5*time.Second

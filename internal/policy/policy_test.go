@@ -1,0 +1,94 @@
+package policy
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+func TestTheFirstMatchGivesThePolicy(t *testing.T) {
+	declared := run.Declaration{Level: run.ReadOnly, Policy: run.ManualConfirm}
+	rules := Rules{
+		PerTool: map[string]run.Policy{"save": run.ReExecute, "s*": run.ForbidReplay, "sa*": run.ReuseResult},
+		Mocks:   map[string]string{"s*e": "{}"},
+		All:     run.ReExecute,
+		Config:  map[string]run.ToolRule{"*": {Policy: run.ForbidReplay}, "save": {Level: run.ExpensiveRead}},
+	}
+	for _, step := range []struct {
+		setting string
+		remove  func()
+	}{
+		{"--tool-policy save=re_execute", func() { delete(rules.PerTool, "save") }},
+		{"--tool-policy sa*=reuse_result", func() { delete(rules.PerTool, "sa*") }},
+		{"--tool-policy s*=forbid_replay", func() { rules.PerTool = nil }},
+		{"--mock-tool s*e", func() { rules.Mocks = nil }},
+		{"--tool-policy re_execute", func() { rules.All = "" }},
+		{"Replay.Tools[*]", func() { delete(rules.Config, "*") }},
+		{"the tool's default", func() { declared.Policy = "" }},
+		{"the default for expensive_read", func() { rules.Config = nil }},
+		{"the default for read_only", func() { declared.Level, rules.Undeclared = "", run.ForbidReplay }},
+		{"Replay.Undeclared", func() { rules.Undeclared = "" }},
+		{"the default for undeclared tools", func() {}},
+	} {
+		if got := rules.Choose("save", declared).Setting; got != step.setting {
+			t.Fatalf("decided by %q, want %q", got, step.setting)
+		}
+		step.remove()
+	}
+}
+
+func TestAnExactMockBeatsAGlob(t *testing.T) {
+	rules := Rules{PerTool: map[string]run.Policy{"*": run.ReExecute}, Mocks: map[string]string{"save": "1"}}
+	if got := rules.Choose("save", run.Declaration{}); got.Policy != run.MockResult {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestEqualGlobsGiveTheStricterPolicy(t *testing.T) {
+	rules := Rules{PerTool: map[string]run.Policy{"sa*": run.ReExecute, "*ve": run.ForbidReplay}}
+	if got := rules.Choose("save", run.Declaration{}); got.Policy != run.ForbidReplay {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func everySituation(visit func(Situation)) {
+	for bits := range 3 * 3 * 16 {
+		visit(Situation{Place(bits % 3), Lookup(bits / 3 % 3), bits/9&1 > 0, bits/9&2 > 0, bits/9&4 > 0, bits/9&8 > 0})
+	}
+}
+
+func TestWhatNoSettingCanLoosen(t *testing.T) {
+	for _, rules := range []Rules{{}, {Batch: true}, {OnMiss: MissExecute}, {OnMiss: MissExecute, Batch: true}, {OnMiss: MissNearest}} {
+		for _, level := range append([]run.Level{run.Undeclared}, run.Levels...) {
+			for _, policy := range run.Policies {
+				for origin := FromNamedFlag; origin <= FromNothing; origin++ {
+					choice := Choice{Tool: "t", Level: level, Policy: policy, Origin: origin}
+					everySituation(func(s Situation) {
+						d := rules.Decide(choice, s)
+						could := d.Action == Execute || slices.Contains(d.Options, Execute)
+						named := origin == FromNamedFlag && policy == run.ReExecute
+						for rule, broken := range map[string]bool{
+							"history executes":                      s.Place == InHistory && could,
+							"an irreversible tool executes":         level == run.ExternalIrreversible && (d.Action == Execute && !named || could && rules.Batch),
+							"forbid_replay goes on":                 s.Place == AfterCheckpoint && policy == run.ForbidReplay && d.Action != Stop,
+							"an unknown outcome is not asked about": s.Place == AfterCheckpoint && policy == run.ReuseResult && s.Lookup == Unknown && d.Action != Ask,
+							"nothing is there to reuse":             (d.Action == Reuse || d.Action == Serve || slices.Contains(d.Options, Reuse)) && s.Lookup != Found,
+							"an undeclared tool runs in a batch":    rules.Batch && origin == FromNothing && policy == run.ReExecute && d.Action == Execute,
+						} {
+							if broken {
+								t.Fatalf("%s: %+v %+v %+v gives %+v", rule, rules, choice, s, d)
+							}
+						}
+					})
+				}
+			}
+		}
+	}
+}
+
+func TestAStarDoesNotCoverOpaqueSteps(t *testing.T) {
+	if Matches("*", "http:/files") || !Matches("http:*", "http:/files/1") || !Matches("mcp*", "mcp/server/tool") {
+		t.Error("globs cover the wrong names")
+	}
+}

@@ -5,6 +5,8 @@ package conversation
 import (
 	"fmt"
 	"hash/maphash"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -57,6 +59,12 @@ const maxCachedBytes = 32 << 20
 // NewReader returns a reader that compares text as normaliser leaves it.
 func NewReader(normaliser *Normaliser) *Reader {
 	return &Reader{Normaliser: normaliser, entries: map[entryKey]*Entry{}, prompts: map[string]string{}, definitions: map[string]string{}}
+}
+
+// Ignore adds patterns whose matches do not count, from the next Read on.
+func (r *Reader) Ignore(patterns []*regexp.Regexp) {
+	r.ignore = slices.Concat(r.ignore, patterns)
+	r.forget()
 }
 
 // Read parses a request.
@@ -121,11 +129,15 @@ func (r *Reader) prompt(text string) string {
 
 func (r *Reader) makeRoom(size int) {
 	if r.cached += size; r.cached > maxCachedBytes {
-		clear(r.entries)
-		clear(r.prompts)
-		clear(r.definitions)
-		r.cached = size
+		r.forget()
 	}
+}
+
+func (r *Reader) forget() {
+	clear(r.entries)
+	clear(r.prompts)
+	clear(r.definitions)
+	r.cached = 0
 }
 
 func comparedText(part wire.Part) string {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/retake-dev/retake/internal/profile"
 	"github.com/retake-dev/retake/internal/run"
 )
 
@@ -50,7 +51,23 @@ func (g *Gate) declare(name string, declared run.Declaration) error {
 	return g.saveRun()
 }
 
-func (g *Gate) declared(name string) run.Declaration { return g.Run.Tools[name] }
+func (g *Gate) declared(name string) run.Declaration {
+	return g.profile.Declare(name, g.Run.Tools[name])
+}
+
+// Recognise gives a live run its agent's profile, from its first model request.
+func (g *Gate) Recognise(agent func() *profile.Profile) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.Replay != nil || g.profile != nil || g.modelCalls > 0 {
+		return
+	}
+	if g.profile = agent(); g.profile != nil {
+		g.Run.Profile, g.Run.Agent = g.profile.Name, cmp.Or(g.Run.Agent, g.profile.Name)
+		g.Reader.Ignore(g.profile.Ignored())
+		_ = g.saveRun()
+	}
+}
 
 // isWrapped reports whether the program that sent a request is sure to ask the
 // gate before it runs a tool. If not, policy is enforced at the wire.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/retake-dev/retake/internal/conversation"
 	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/profile"
 	"github.com/retake-dev/retake/internal/run"
 )
 
@@ -48,6 +49,7 @@ type Gate struct {
 	deciding sync.Mutex
 
 	mu         sync.Mutex
+	profile    *profile.Profile
 	ledger     conversation.Ledger[*position]
 	stored     conversation.Stored
 	unfinished map[conversation.Key]*Exchange
@@ -76,7 +78,9 @@ func New(ctx context.Context, options Options) (*Gate, error) {
 		unfinished: map[conversation.Key]*Exchange{}, tickets: map[string]*call{}, clients: map[string]*client{},
 		announced: map[string]run.Declaration{}, offered: map[string]bool{}, warned: map[string]bool{},
 	}
+	g.profile = profile.Named(g.Run.Profile)
 	if options.Replay == nil {
+		g.Reader.Ignore(g.profile.Ignored())
 		return g, nil
 	}
 	var err error

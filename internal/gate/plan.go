@@ -21,8 +21,8 @@ type Planned struct {
 }
 
 // Plan rules on the recorded tool calls and opaque steps as a replay would,
-// without starting anything. declared gives what is known of a tool.
-func Plan(ctx context.Context, replay *Replay, rules *policy.Rules, declared func(tool string) run.Declaration) ([]Planned, error) {
+// without starting anything.
+func Plan(ctx context.Context, replay *Replay, rules *policy.Rules) ([]Planned, error) {
 	j, err := newJudge(ctx, replay, rules)
 	if err != nil {
 		return nil, err
@@ -38,7 +38,7 @@ func Plan(ctx context.Context, replay *Replay, rules *policy.Rules, declared fun
 		case replay.Loop && (step.Call == nil || step.Call.Caller == run.NoStep || replay.From != nil && step.Thread != replay.Thread()):
 			continue
 		case step.Call != nil:
-			r = j.rule(step.Call.Name, step.Call.Args, declared(step.Call.Name), step)
+			r = j.rule(step.Call.Name, step.Call.Args, replay.Recording.Declared(step.Call.Name), step)
 		case step.Kind == run.OpaqueStep && !harmless(step.Exchange.Method, step.Exchange.Path):
 			r = j.ruleOpaque(step.Exchange.Path, step)
 		default:

@@ -40,7 +40,8 @@ func (ex *Exchange) addCalls(calls []wire.Call) []*call {
 	}
 	var changed []*call
 	for i, asked := range calls {
-		details := run.Call{Name: asked.Name, ID: asked.ID, Caller: ex.step.Index, Position: i, Args: asked.Args}
+		details := run.Call{ID: asked.ID, Caller: ex.step.Index, Position: i}
+		details.Name, details.Args = g.profile.Unwrap(asked.Name, asked.Args)
 		if i < len(ex.calls) {
 			if known := ex.calls[i].step.Call; known.Args != details.Args || known.ID != details.ID {
 				known.Args, known.ID, changed = details.Args, details.ID, append(changed, ex.calls[i])
@@ -119,7 +120,8 @@ func (ex *Exchange) split(reply *wire.Reply, asked []wire.Call) Settlement {
 	settlement := Settlement{Reply: &edited, Untouched: true}
 	answers := make([]*wire.Answer, len(asked))
 	for i, c := range ex.calls {
-		if args := c.step.Call.Args; args != asked[i].Args {
+		if _, inner := g.profile.Unwrap(asked[i].Name, asked[i].Args); c.step.Call.Args != inner {
+			args := g.profile.Rewrap(asked[i].Name, asked[i].Args, c.step.Call.Args)
 			edited.Items, settlement.Untouched = withArgs(ex.base.Protocol, edited.Items, i, args), false
 			ex.thread.rebound = true
 		}

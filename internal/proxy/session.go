@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/retake-dev/retake/internal/gate"
+	"github.com/retake-dev/retake/internal/profile"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/wire"
 	"github.com/retake-dev/retake/internal/wire/protocols"
@@ -120,6 +121,7 @@ func (in *inbound) serve(w http.ResponseWriter) {
 		in.serveOpaque(w)
 		return
 	}
+	g.Recognise(func() *profile.Profile { return profile.ForRequest(in.http.Header, in.Body) })
 	exchange, err := g.Open(in.protocol, in.Request)
 	switch {
 	case errors.Is(err, gate.ErrUnreadable):

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/retake-dev/retake/internal/conversation"
+	"github.com/retake-dev/retake/internal/profile"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/wire"
 	"github.com/retake-dev/retake/internal/wire/protocols"
@@ -26,6 +27,8 @@ type Store interface {
 type Recording struct {
 	Run   *run.Run
 	Steps []run.Step
+	// Profile is nil for an agent that Retake does not know.
+	Profile *profile.Profile
 	// Reader parses the requests. Replace it only before the first Request.
 	Reader *conversation.Reader
 
@@ -47,10 +50,16 @@ func Load(ctx context.Context, store Store, ref string) (*Recording, error) {
 	if err != nil {
 		return nil, err
 	}
+	agent := profile.Named(stored.Profile)
 	return &Recording{
-		Run: stored, Steps: steps, store: store, linked: map[int]*conversation.View{},
-		Reader: conversation.NewReader(conversation.NewNormaliser(nil)),
+		Run: stored, Steps: steps, Profile: agent, store: store, linked: map[int]*conversation.View{},
+		Reader: conversation.NewReader(conversation.NewNormaliser(agent.Ignored())),
 	}, nil
+}
+
+// Declared returns what the run's SDKs and its agent's profile say of a tool.
+func (r *Recording) Declared(tool string) run.Declaration {
+	return r.Profile.Declare(tool, r.Run.Tools[tool])
 }
 
 // Read returns the bytes of one of the run's bodies.

@@ -21,7 +21,7 @@ type Plan struct {
 
 // Plan starts nothing and stores nothing.
 func (p *Prepared) Plan(ctx context.Context) (*Plan, error) {
-	calls, err := gate.Plan(ctx, &p.Replay, p.rules, p.declared)
+	calls, err := gate.Plan(ctx, &p.Replay, p.rules)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (p *Prepared) Plan(ctx context.Context) (*Plan, error) {
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(calls, func(c gate.Planned) bool { return c.Tool == name && c.Action != policy.Serve }) {
-			plan.Others = append(plan.Others, p.rules.Choose(name, p.declared(name)))
+			plan.Others = append(plan.Others, p.rules.Choose(name, p.Recording.Declared(name)))
 		}
 	}
 	if during := p.Recording.During(p.From.Step); !p.Loop && len(during) > 0 && len(p.Recording.Containers(p.From.Step)) == 0 {

@@ -67,6 +67,7 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Prepared, error
 		return nil, err
 	}
 	recorded.Reader = e.reader(recorded.Run.Dir, p.Dir)
+	recorded.Reader.Ignore(recorded.Profile.Ignored())
 	if p.Offered, err = recorded.OfferedTools(ctx); err != nil {
 		return nil, err
 	}
@@ -116,5 +117,3 @@ func (p *Prepared) knownTools() []string {
 	slices.Sort(known)
 	return slices.Compact(known)
 }
-
-func (p *Prepared) declared(tool string) run.Declaration { return p.Recording.Run.Tools[tool] }

@@ -41,6 +41,7 @@ func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
 	fork := &run.Run{
 		ID: run.NewID(run.Fork), Status: run.Running, Mode: run.Fork, Agent: parent.Agent, Demo: parent.Demo, StartedAt: time.Now(),
 		ParentID: parent.ID, Driver: p.Driver, Command: p.Command, Dir: p.Dir, Stdin: parent.Stdin, Tools: maps.Clone(parent.Tools),
+		Profile: parent.Profile, Hosted: parent.Hosted,
 	}
 	if p.From != nil {
 		fork.FromCheckpoint, fork.Shared = p.From.ID, p.History()

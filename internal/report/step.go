@@ -92,7 +92,7 @@ func describeStep(ctx context.Context, r *recording.Recording, rules *policy.Rul
 	}
 	if call := recorded.Call; call != nil {
 		step.addCall(call)
-		step.Level = rules.Choose(call.Name, r.Run.Tools[call.Name].Merge(run.Declaration{Level: call.Level})).Level.String()
+		step.Level = rules.Choose(call.Name, r.Declared(call.Name).Merge(run.Declaration{Level: call.Level})).Level.String()
 	} else {
 		step.addExchange(recorded.Exchange)
 	}

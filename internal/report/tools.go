@@ -26,7 +26,7 @@ func Tools(ctx context.Context, r *recording.Recording) ([]*ToolUse, error) {
 	byName := map[string]*ToolUse{}
 	use := func(name string) *ToolUse {
 		if byName[name] == nil {
-			byName[name] = &ToolUse{Name: name, Declared: r.Run.Tools[name]}
+			byName[name] = &ToolUse{Name: name, Declared: r.Declared(name)}
 		}
 		return byName[name]
 	}

@@ -39,6 +39,7 @@ type Driver string
 const (
 	ProgramDriver Driver = "program"
 	LoopDriver    Driver = "loop"
+	AttachDriver  Driver = "attach"
 )
 
 // Run is one recorded execution. Its JSON tags are part of the store format.
@@ -70,7 +71,11 @@ type Run struct {
 	// only ever shown: no request is sent to a host that a recording names.
 	Hosts map[string]string `json:"hosts,omitempty"`
 
-	// Tools holds what SDKs declared, by name.
+	// Profile names the agent, if Retake knows it.
+	Profile string `json:"profile,omitempty"`
+	// Hosted says that a plugin in the agent's server can start a fork's turn there.
+	Hosted bool `json:"hosted,omitempty"`
+	// Tools holds what SDKs and the profile declared, by name.
 	Tools map[string]Declaration `json:"tools,omitempty"`
 	// Unanswered is a JSON array of the messages that end an imported
 	// transcript and that no model call answered.

@@ -1,0 +1,99 @@
+// Package profile holds what Retake knows of particular agents. The knowledge
+// is data: one file each, under agents.
+package profile
+
+import (
+	"bytes"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/tailscale/hujson"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// Profile describes one agent. Its methods accept a nil profile, which knows nothing.
+type Profile struct {
+	Name string
+	// Headers and BodyMarks recognise the agent's requests: any one is enough.
+	Headers   map[string]*regexp.Regexp
+	BodyMarks []string
+	// SessionHeaders name the headers whose value is the same for a whole run.
+	SessionHeaders []string
+	// Tools gives the level of each built-in tool.
+	Tools map[string]run.Level
+	// Ignore matches text that differs between equal runs.
+	Ignore      []*regexp.Regexp
+	Dispatchers []Dispatcher
+}
+
+//go:embed agents
+var files embed.FS
+
+// All returns every profile.
+var All = sync.OnceValue(func() []*Profile {
+	names, _ := fs.Glob(files, "agents/*.jsonc")
+	profiles := make([]*Profile, len(names))
+	for i, name := range names {
+		text, _ := files.ReadFile(name)
+		text, err := hujson.Standardize(text)
+		if err == nil {
+			decoder := json.NewDecoder(bytes.NewReader(text))
+			decoder.DisallowUnknownFields()
+			err = decoder.Decode(&profiles[i])
+		}
+		if err != nil {
+			panic(fmt.Errorf("%s: %w", name, err))
+		}
+	}
+	return profiles
+})
+
+func find(fits func(*Profile) bool) *Profile {
+	if at := slices.IndexFunc(All(), fits); at >= 0 {
+		return All()[at]
+	}
+	return nil
+}
+
+// Named returns the profile of that name, or nil.
+func Named(name string) *Profile {
+	if name == "" {
+		return nil
+	}
+	return find(func(p *Profile) bool { return p.Name == name })
+}
+
+// ForRequest returns the profile of the agent that made a model request, or nil.
+func ForRequest(header http.Header, body []byte) *Profile {
+	return find(func(p *Profile) bool {
+		for name, pattern := range p.Headers {
+			if value := header.Get(name); value != "" && pattern.MatchString(value) {
+				return true
+			}
+		}
+		return slices.ContainsFunc(p.BodyMarks, func(mark string) bool { return bytes.Contains(body, []byte(mark)) })
+	})
+}
+
+// Declare adds what the profile knows of a tool to what else is declared.
+func (p *Profile) Declare(tool string, declared run.Declaration) run.Declaration {
+	if p != nil {
+		declared.Level = run.Strictest(declared.Level, p.Tools[tool])
+	}
+	return declared
+}
+
+// Ignored returns Ignore.
+func (p *Profile) Ignored() []*regexp.Regexp {
+	if p == nil {
+		return nil
+	}
+	return p.Ignore
+}

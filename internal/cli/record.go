@@ -26,8 +26,9 @@ and Retake exits as it does.`,
 			if len(args) == 0 {
 				return run.Usagef("record needs a command, as in: retake record -- python agent.py")
 			}
+			// A broken disk must not keep the agent from running.
 			engine, err := a.engine()
-			if err != nil {
+			if engine == nil || run.ExitCode(err) == run.ExitUsage {
 				return err
 			}
 			counts := &tally{}
@@ -36,8 +37,10 @@ and Retake exits as it does.`,
 			if err != nil {
 				return err
 			}
-			a.say("recorded %s (%s): %s", recorded.ID, recorded.Status, counts.recorded())
-			display.New(a.stderr).Next([2]string{a.commandLine("inspect", recorded.ID), "see its steps"})
+			if engine.StoreError == nil {
+				a.say("recorded %s (%s): %s", recorded.ID, recorded.Status, counts.recorded())
+				display.New(a.stderr).Next([2]string{a.commandLine("inspect", recorded.ID), "see its steps"})
+			}
 			if exit.Signal != nil {
 				a.close()
 				program.Raise(exit.Signal)
@@ -50,15 +53,16 @@ and Retake exits as it does.`,
 	return command
 }
 
+// engine returns an error together with an engine if only the store is missing.
 func (a *app) engine() (*replay.Engine, error) {
-	opened, err := a.openStore()
-	if err != nil {
+	if _, err := a.loadConfig(); err != nil {
 		return nil, err
 	}
-	engine := &replay.Engine{Store: opened, Config: a.config, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Warn: a.warn}
+	opened, err := a.openStore()
+	engine := &replay.Engine{Store: opened, StoreError: err, Config: a.config, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Warn: a.warn}
 	engine.DemoModel = demo.Model()
 	if display.IsTerminal(a.stdin) {
 		engine.Asker = &terminalAsker{in: a.stdin, out: a.stderr}
 	}
-	return engine, nil
+	return engine, err
 }

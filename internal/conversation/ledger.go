@@ -106,13 +106,15 @@ type Place[T any] struct {
 	Shown *Shown[T]
 	// Results holds the request's result for each shown call, or nil.
 	Results []*wire.Part
-	span    span
+	// Sureness ranks places in different ledgers.
+	Sureness    int
+	SameOpening bool
+	span        span
 }
 
 // Find returns the reply that a request continues.
 func (l *Ledger[T]) Find(request *View) Place[T] {
 	var place Place[T]
-	bestScore := 0
 	opening, signature := openingOf(request.Entries), request.Signature()
 	for _, candidate := range trailingSpans(request.Entries, len(request.Entries), l.mostCalls) {
 		entries := request.Entries[candidate.start:candidate.end]
@@ -124,8 +126,8 @@ func (l *Ledger[T]) Find(request *View) Place[T] {
 				continue
 			}
 			sameIDs := slices.EqualFunc(shown.calls, calls, func(a wire.Call, b AnsweredCall) bool { return a.ID == b.ID })
-			if score := rank(sameContent, sameIDs, sameAsked, shown.opening == opening, shown.Signature == signature, !shown.continued); score > bestScore {
-				bestScore, place.Shown, place.span = score, shown, candidate
+			if score := rank(sameContent, sameIDs, sameAsked, shown.opening == opening, shown.Signature == signature, !shown.continued); score > place.Sureness {
+				place = Place[T]{Shown: shown, Sureness: score, SameOpening: shown.opening == opening, span: candidate}
 			}
 		}
 	}

@@ -189,9 +189,7 @@ func (v *View) Said(previous *View) []wire.Item {
 		tail = tail[:len(tail)-1]
 	}
 	rest := v.reader.entriesOf(v.Protocol, v.Protocol.WithAnswers(items(tail), nil))
-	return items(slices.DeleteFunc(rest, func(e *Entry) bool {
-		return !slices.ContainsFunc(e.facts, func(f fact) bool { return f.text != "" })
-	}))
+	return items(slices.DeleteFunc(rest, (*Entry).isBlank))
 }
 
 func (v *View) dropsEndOf(previous *View) bool {

@@ -80,7 +80,7 @@ func (g *Gate) Open(protocol wire.Protocol, request Request) (*Exchange, error) 
 			g.offered[strings.Clone(tool.Name)] = true
 		}
 	}
-	ex := &Exchange{gate: g, request: request, program: g.stored.Expand(sent)}
+	ex := &Exchange{gate: g, request: request, program: g.stored.Expand(g.withPrelude(sent))}
 	ex.key, ex.place = ex.program.Key(), g.ledger.Find(ex.program)
 	ex.takeResults()
 	if err := ex.restore(); err != nil {
@@ -210,6 +210,9 @@ func (ex *Exchange) Done(shown *wire.Reply, sent []byte) error {
 	released := slices.DeleteFunc(slices.Clone(ex.calls), func(c *call) bool { return c.withheld })
 	g.ledger.Add(ex.program, ex.place.Shown, shown.Items, splice, &position{thread: ex.thread, calls: released})
 	g.stored.Add(ex.program, shown)
+	if len(released) == 0 {
+		ex.noteAnswer()
+	}
 	if sent == nil || ex.shared {
 		return nil
 	}

@@ -12,9 +12,14 @@ const acceptAdvice = "If the difference is noise, add it to Replay.Ignore; --acc
 
 // candidate is a recorded step that a request might repeat.
 type candidate struct {
-	thread     *thread
-	step       *run.Step
-	request    *conversation.View
+	thread *thread
+	step   *run.Step
+	// base is the program's request, behind the prelude if there is one, and
+	// request is what the model would see of it.
+	base, request *conversation.View
+	prelude       *conversation.Prelude
+	// exactOnly marks a candidate that a differing request is not taken for.
+	exactOnly  bool
 	recorded   *conversation.View
 	difference conversation.Difference
 }
@@ -38,7 +43,7 @@ func (ex *Exchange) match() error {
 		}
 	}
 	if best != nil {
-		ex.thread = best.thread
+		ex.join(best)
 		ex.report(best)
 		return nil
 	}
@@ -71,21 +76,27 @@ func (ex *Exchange) candidates() ([]*candidate, error) {
 	if ex.recordedNext() != nil {
 		threads = slices.Insert(threads, 0, ex.thread)
 	}
+	if main := slices.IndexFunc(threads, func(t *thread) bool { return s.Attached && t.id == s.MainThread() }); main > 0 && ex.thread == nil {
+		threads[0], threads[main] = threads[main], threads[0]
+	}
 	var candidates []*candidate
 	for _, t := range threads {
-		c := &candidate{thread: t, step: s.next(t)}
-		var err error
-		if c.recorded, err = ex.gate.recordedRequest(c.step.Index); err != nil {
+		joinings, err := ex.joinings(t)
+		if err != nil {
 			return nil, err
 		}
-		splice := ex.splice
-		if c.request, err = ex.modelView(&splice, t.edits, c.step.Exchange.Edits); err != nil {
-			return nil, err
-		}
-		c.difference = c.request.Compare(c.recorded, s.aliases)
-		candidates = append(candidates, c)
-		if c.difference == (conversation.Difference{}) {
-			break
+		for _, c := range joinings {
+			if c.recorded, err = ex.gate.recordedRequest(c.step.Index); err != nil {
+				return nil, err
+			}
+			splice := ex.splice
+			if c.request, err = modelView(c.base, &splice, s.lastingEdits(c), c.step.Exchange.Edits); err != nil {
+				return nil, err
+			}
+			c.difference = c.request.Compare(c.recorded, s.aliases)
+			if candidates = append(candidates, c); c.difference == (conversation.Difference{}) {
+				return candidates, nil
+			}
 		}
 	}
 	return candidates, nil
@@ -146,18 +157,21 @@ func (ex *Exchange) report(c *candidate) {
 // if it cannot be a part of the history.
 func (ex *Exchange) unmatched(candidates []*candidate) error {
 	g, s := ex.gate, ex.gate.script
+	candidates = slices.DeleteFunc(candidates, func(c *candidate) bool { return c.exactOnly })
 	due := slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool {
 		if ex.thread != nil {
 			return c.thread != ex.thread || !s.inHistory(c.step)
 		}
-		return !s.inHistory(c.step) || s.excused(c.step) || s.From != nil && s.isSpare(c)
+		return !s.inHistory(c.step) || s.excused(c.step) || s.From != nil && s.isSpare(c) ||
+			s.Attached && c.step.Index < s.Entry()
 	})
 	// The likeliest original is one of the same agent.
 	slices.SortStableFunc(due, func(a, b *candidate) int { return a.distance() - b.distance() })
 	switch {
 	case len(due) > 0 && s.AcceptChanges && !due[0].isSide():
 		g.warn("a request differs from step %d; the history is served by position", due[0].step.Index)
-		ex.thread, due[0].thread.rebound = due[0].thread, true
+		ex.join(due[0])
+		ex.thread.rebound = true
 		return nil
 	case len(due) > 0:
 		label := fmt.Sprintf("step %d", due[0].step.Index)
@@ -168,7 +182,7 @@ func (ex *Exchange) unmatched(candidates []*candidate) error {
 		return nil
 	}
 	if at := slices.IndexFunc(candidates, func(c *candidate) bool { return c.thread.id == s.Thread() && !c.isSide() }); at >= 0 {
-		ex.thread = candidates[at].thread
+		ex.join(candidates[at])
 	} else if ex.place.Shown == nil && g.ledger.AwaitsResults(ex.program) && g.containerOf(ex.program) == nil {
 		return rewritten()
 	}

@@ -69,19 +69,19 @@ func (ex *Exchange) Next() (*Round, error) {
 
 // modelView returns the request as the model sees it, once the lasting edits
 // of the thread and the new ones are applied. A new message goes into splice.
-func (ex *Exchange) modelView(splice *conversation.Splice, lasting, added []run.RequestEdit) (*conversation.View, error) {
+func modelView(base *conversation.View, splice *conversation.Splice, lasting, added []run.RequestEdit) (*conversation.View, error) {
 	for _, edit := range added {
 		switch {
 		case edit.Message == nil:
 		case edit.Replaces && len(splice.Withheld) == 0:
 			splice.UserText = edit.Message
 		case edit.Replaces:
-			splice.Withheld = ex.base.Append(splice.Withheld...).WithUserText(*edit.Message).Items()[len(ex.base.Entries):]
+			splice.Withheld = base.Append(splice.Withheld...).WithUserText(*edit.Message).Items()[len(base.Entries):]
 		default:
-			splice.Withheld = append(slices.Clip(splice.Withheld), ex.base.Protocol.UserItem(*edit.Message))
+			splice.Withheld = append(slices.Clip(splice.Withheld), base.Protocol.UserItem(*edit.Message))
 		}
 	}
-	view := ex.base
+	view := base
 	if splice.UserText != nil {
 		view = view.WithUserText(*splice.UserText)
 	}
@@ -90,7 +90,7 @@ func (ex *Exchange) modelView(splice *conversation.Splice, lasting, added []run.
 
 // adopt makes edits a part of the thread, and returns the model's view.
 func (ex *Exchange) adopt(edits []run.RequestEdit) (*conversation.View, error) {
-	view, err := ex.modelView(&ex.splice, ex.thread.edits, edits)
+	view, err := modelView(ex.base, &ex.splice, ex.thread.edits, edits)
 	ex.thread.edits = append(ex.thread.edits, edits...)
 	return view, err
 }
@@ -284,7 +284,7 @@ func (ex *Exchange) Record(response *Response, reply *wire.Reply) error {
 	case stored.Outcome == run.Answered:
 		stored.Outcome, stored.Error = run.CutOff, "the reply ended before it was whole"
 	}
-	if first {
+	if g.lastFailure = stored.Error; first {
 		g.observe(ex.step)
 	}
 	steps := []*run.Step{ex.step}

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 
@@ -24,7 +26,7 @@ type ToolCall struct {
 	CallID, Parent string
 }
 
-// Verdict answers a ToolCall.
+// Verdict answers a ToolCall. Its ticket is the run's id, a dot and a secret.
 type Verdict struct {
 	Ticket  string
 	Execute bool
@@ -75,7 +77,7 @@ func (g *Gate) Begin(request ToolCall) (Verdict, error) {
 
 func (g *Gate) verdict(c *call, request ToolCall) Verdict {
 	details := c.step.Call
-	verdict := Verdict{Ticket: rand.Text(), Execute: c.runs(g), HandOver: c.ruling.Action == policy.HandOver}
+	verdict := Verdict{Ticket: g.Run.ID + "." + rand.Text(), Execute: c.runs(g), HandOver: c.ruling.Action == policy.HandOver}
 	if verdict.Execute {
 		c.step.StartedAt = time.Now()
 		if details.Caller == run.NoStep && details.Args != request.Args {
@@ -102,12 +104,12 @@ func (g *Gate) pair(request ToolCall, parent *call) (*call, error) {
 		return c.claimed || c.step.Call.Name != request.Name || outside
 	})
 	args := run.Canonical(request.Args)
-	sameID := func(c *call) bool { return request.CallID != "" && c.step.Call.ID == request.CallID }
+	named := func(c *call) bool { return request.CallID != "" && sameID(c.step.Call.ID, request.CallID) }
 	sameArgs := func(c *call) bool {
 		return run.Canonical(c.step.Call.Args) == args || c.recorded != nil && c.recorded.Call.Input != "" && run.Canonical(c.recorded.Call.Input) == args
 	}
 	// Narrowing, not picking: equal ids and equal arguments both happen.
-	for _, fits := range []func(*call) bool{sameID, sameArgs, func(c *call) bool { return agree(run.Canonical(c.step.Call.Args), args) }} {
+	for _, fits := range []func(*call) bool{named, sameArgs, func(c *call) bool { return agree(run.Canonical(c.step.Call.Args), args) }} {
 		if slices.ContainsFunc(candidates, fits) {
 			candidates = slices.DeleteFunc(candidates, func(c *call) bool { return !fits(c) })
 		}
@@ -123,6 +125,15 @@ func (g *Gate) pair(request ToolCall, parent *call) (*call, error) {
 			request.Name, oldest.step.Call.Level)
 	}
 	return oldest, nil
+}
+
+// sameID allows for agents that strip an id of its punctuation, or add to it.
+func sameID(model, program string) bool {
+	bare := func(id string) string {
+		return strings.Join(strings.FieldsFunc(id, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "")
+	}
+	first, _, _ := strings.Cut(program, "|")
+	return bare(model) == bare(program) || bare(model) == bare(first)
 }
 
 // agree reports whether two objects are equal in every field that both have. A

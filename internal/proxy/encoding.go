@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -58,6 +59,26 @@ func readLimited(r io.Reader, sizeHint int64) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	return buffer.Bytes(), err
+}
+
+// PeekBody returns a request's decoded body, and leaves it to be read again. If
+// it cannot, it answers the request itself and reports false.
+func PeekBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
+	raw, decoded, err := readBody(r)
+	if err != nil {
+		status, err := unreadableBody(err)
+		Refuse(w, r, status, err.Error())
+		return nil, false
+	}
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(raw)), int64(len(raw))
+	return decoded, true
+}
+
+func unreadableBody(err error) (status int, explained error) {
+	if errors.Is(err, errTooLarge) {
+		return http.StatusRequestEntityTooLarge, fmt.Errorf("the request is %w; send less", err)
+	}
+	return http.StatusBadRequest, fmt.Errorf("the request's body cannot be read: %w", err)
 }
 
 func readBody(r *http.Request) (raw, decoded []byte, err error) {

@@ -23,9 +23,13 @@ type outlet struct {
 func (o *outlet) queue(text string) { o.sent.WriteString(text) }
 
 func (o *outlet) flush() {
-	if o.flushed == o.sent.Len() {
-		return
+	if o.flushed < o.sent.Len() {
+		o.send()
 	}
+}
+
+// send is flush, and sends the headers even if there is no text.
+func (o *outlet) send() {
 	if !o.started {
 		o.started = true
 		copyHeader(o.w.Header(), o.header)

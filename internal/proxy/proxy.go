@@ -3,6 +3,7 @@
 package proxy
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -46,6 +47,13 @@ func (s *Server) Add(session *Session) {
 	s.sessions[token] = session
 }
 
+// Drain gives the replies that are under way a moment to reach their clients.
+func (s *Server) Drain() {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	_ = s.http.Shutdown(ctx)
+}
+
 // Close hangs up on every client, and waits until what they left is recorded.
 func (s *Server) Close() {
 	_ = s.http.Close()
@@ -72,7 +80,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, protocolOf(r), http.StatusForbidden, "this URL holds no token of a running run; use the whole base URL that Retake gave the program")
 		return
 	}
-	session.serve(w, r, rest)
+	session.Serve(w, r, rest)
 }
 
 // CheckCaller refuses requests that a web page could have made: one from another

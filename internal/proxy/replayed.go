@@ -263,7 +263,10 @@ func (r *replayed) recover(round *gate.Round, a *answer) bool {
 		r.out.queue(r.relay.Fail(max(a.Status, http.StatusBadRequest), cmp.Or(a.reply.Error, fmt.Sprintf("HTTP %d", a.Status))))
 	}
 	// What was held may be part of a call, so a cut-off reply ends before it.
-	if r.out.flush(); a.Broken != "" || r.relay == nil {
+	if r.out.header == nil {
+		r.out.header = a.header
+	}
+	if r.out.send(); a.Broken != "" || r.relay == nil {
 		panic(http.ErrAbortHandler)
 	}
 	return false

@@ -40,6 +40,9 @@ type (
 		Args   json.RawMessage `json:"args,omitempty"`
 		Output json.RawMessage `json:"output,omitempty"`
 		Error  *string         `json:"error,omitempty"`
+		// Fit and Begun answer a standing proxy that looks for a call's run.
+		Fit   int  `json:"fit,omitempty"`
+		Begun bool `json:"begun,omitempty"`
 	}
 )
 
@@ -57,16 +60,21 @@ func (s *Session) serveSDK(w http.ResponseWriter, r *http.Request, path string) 
 	_, _ = w.Write([]byte(run.JSON(answer)))
 }
 
+func parseSDK(body []byte) (request sdkRequest, err error) {
+	if run.TooDeep(body) {
+		return request, fmt.Errorf("its JSON nests deeper than the limit of %d levels", run.MaxNesting)
+	}
+	err = json.Unmarshal(body, &request)
+	return request, err
+}
+
 func (s *Session) answerSDK(r *http.Request, path string) (sdkAnswer, error) {
 	_, body, err := readBody(r)
 	if err != nil {
 		return sdkAnswer{}, err
 	}
-	if run.TooDeep(body) {
-		return sdkAnswer{}, fmt.Errorf("its JSON nests deeper than the limit of %d levels", run.MaxNesting)
-	}
-	var request sdkRequest
-	if err := json.Unmarshal(body, &request); err != nil {
+	request, err := parseSDK(body)
+	if err != nil {
 		return sdkAnswer{}, err
 	}
 	switch path {
@@ -74,6 +82,8 @@ func (s *Session) answerSDK(r *http.Request, path string) (sdkAnswer, error) {
 		return sdkAnswer{}, s.announce(request)
 	case "gate/v1/begin":
 		return s.begin(request)
+	case "gate/v1/expects":
+		return sdkAnswer{Fit: s.Gate.Expects(request.toolCall()), Begun: s.Gate.ModelCalls() > 0}, nil
 	case "gate/v1/end":
 		return sdkAnswer{}, s.end(request)
 	}
@@ -93,26 +103,57 @@ func (t sdkTool) declaration() (declared run.Declaration, err error) {
 	return declared, err
 }
 
-func (s *Session) announce(request sdkRequest) error {
+func (r sdkRequest) toolCall() gate.ToolCall {
+	return gate.ToolCall{Name: r.Tool.Name, Args: cmp.Or(string(r.Args), "null"), CallID: r.CallID, Parent: r.Parent}
+}
+
+// SDKMessage is what a standing proxy must know of an SDK's request to route it.
+type SDKMessage struct {
+	Call gate.ToolCall
+	// Ticket is that of the call which the message ends, or is made inside.
+	Ticket    string
+	Announced map[string]run.Declaration
+}
+
+// ReadSDKMessage reads the body of any request of an SDK.
+func ReadSDKMessage(body []byte) (SDKMessage, error) {
+	request, err := parseSDK(body)
+	if err != nil {
+		return SDKMessage{}, err
+	}
+	message := SDKMessage{Call: request.toolCall(), Ticket: cmp.Or(request.Ticket, request.Parent)}
+	message.Call.Declared, _ = request.Tool.declaration() // The run that gets the call reports a bad one.
+	message.Announced, err = request.announced()
+	return message, err
+}
+
+func (r sdkRequest) announced() (map[string]run.Declaration, error) {
 	tools := map[string]run.Declaration{}
-	for _, tool := range request.Tools {
+	for _, tool := range r.Tools {
 		declared, err := tool.declaration()
 		if err != nil {
-			return err
+			return nil, err
 		}
 		tools[tool.Name] = tools[tool.Name].Merge(declared)
+	}
+	return tools, nil
+}
+
+func (s *Session) announce(request sdkRequest) error {
+	tools, err := request.announced()
+	if err != nil {
+		return err
 	}
 	return s.Gate.Announce(request.Client, request.PID, tools)
 }
 
 func (s *Session) begin(request sdkRequest) (sdkAnswer, error) {
-	declared, err := request.Tool.declaration()
-	if err != nil {
+	call := request.toolCall()
+	var err error
+	if call.Declared, err = request.Tool.declaration(); err != nil {
 		return sdkAnswer{}, err
 	}
-	verdict, refusal := s.Gate.Begin(gate.ToolCall{
-		Name: request.Tool.Name, Declared: declared, Args: cmp.Or(string(request.Args), "null"), CallID: request.CallID, Parent: request.Parent,
-	})
+	verdict, refusal := s.Gate.Begin(call)
 	switch {
 	case refusal != nil:
 		return sdkAnswer{Action: "refuse", Error: new(refusal.Error())}, nil //nolint:nilerr // A refusal is an answer.

@@ -62,7 +62,8 @@ func protocolOf(r *http.Request) wire.Protocol {
 	return protocols.ForPath(r.URL.EscapedPath())
 }
 
-func (s *Session) serve(w http.ResponseWriter, r *http.Request, path string) {
+// Serve answers a request. path is what follows the token in its URL.
+func (s *Session) Serve(w http.ResponseWriter, r *http.Request, path string) {
 	name, _, _ := strings.Cut(path, "/")
 	at := slices.IndexFunc(s.Routes, func(route Route) bool { return route.Name == name })
 	switch {
@@ -104,10 +105,8 @@ func (in *inbound) read(path string) (status int, err error) {
 	if step, err := strconv.Atoi(r.Header.Get(StepHeader)); err == nil && in.session.Gate.IsReplay() && in.session.Gate.Replay.Loop {
 		in.Repeats = &step
 	}
-	if in.raw, in.Body, err = readBody(r); errors.Is(err, errTooLarge) {
-		return http.StatusRequestEntityTooLarge, fmt.Errorf("the request is %w; send less", err)
-	} else if err != nil {
-		return http.StatusBadRequest, fmt.Errorf("the request's body cannot be read: %w", err)
+	if in.raw, in.Body, err = readBody(r); err != nil {
+		return unreadableBody(err)
 	}
 	if in.protocol != nil && run.TooDeep(in.Body) {
 		return http.StatusBadRequest, fmt.Errorf("the request's JSON nests deeper than the limit of %d levels; flatten it", run.MaxNesting)
@@ -140,6 +139,11 @@ func errorBody(protocol wire.Protocol, status int, message string) string {
 		protocol = protocols.Named(run.ChatCompletions)
 	}
 	return protocol.ErrorBody(status, "retake: "+message)
+}
+
+// Refuse turns a request away in the shape of the protocol that its path names.
+func Refuse(w http.ResponseWriter, r *http.Request, status int, message string) {
+	refuse(w, protocolOf(r), status, message)
 }
 
 // refuse answers in the provider's shape, and tells SDKs not to try again.

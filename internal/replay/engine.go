@@ -22,8 +22,10 @@ import (
 
 // Engine is what every run needs from its surroundings.
 type Engine struct {
-	Store  *store.Store
-	Config *config.Config
+	Store *store.Store
+	// StoreError says why Store is nil. Such an engine can only run a program.
+	StoreError error
+	Config     *config.Config
 	// Stdin, Stdout and Stderr are handed to programs.
 	Stdin, Stdout, Stderr *os.File
 	// Env holds NAME=VALUE settings over those of Retake's own environment.
@@ -87,6 +89,12 @@ func (e *Engine) drive(ctx context.Context, options gate.Options, routes []proxy
 func (e *Engine) runProgram(session *proxy.Session, mode string, p program.Program) (program.Exit, gate.Ending) {
 	p.Env = slices.Concat(e.Env, session.Environment(), []string{"RETAKE_MODE=" + mode})
 	p.Stdout, p.Stderr, p.Stop = e.Stdout, e.Stderr, session.Gate.Stopped()
+	advice := pointingAdvice(p.Command)
+	cleanUp, err := e.point(session, &p)
+	if err != nil {
+		return program.Exit{}, gate.Ending{Err: session.Gate.Stop(err)}
+	}
+	defer cleanUp()
 	exit, err := p.Run()
 	ending := gate.Ending{Err: err, ExitCode: &exit.Code}
 	switch {
@@ -100,8 +108,7 @@ func (e *Engine) runProgram(session *proxy.Session, mode string, p program.Progr
 		ending.Err = fmt.Errorf("the program ended with exit code %d", exit.Code)
 	}
 	if err == nil && session.Gate.ModelCalls() == 0 {
-		e.Warn("the program made no model call through Retake. It must take its base URL from OPENAI_BASE_URL, " +
-			"ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL, which Retake sets for it; a URL in its code or config overrides those")
+		e.Warn("the program made no model call through Retake. " + advice)
 	}
 	return exit, ending
 }

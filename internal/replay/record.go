@@ -23,7 +23,7 @@ func (e *Engine) Record(ctx context.Context, name string, command []string) (*ru
 	if err != nil {
 		return nil, program.Exit{}, err
 	}
-	return e.record(ctx, &run.Run{Agent: cmp.Or(name, agentName(command)), Command: command, Dir: dir})
+	return e.record(ctx, &run.Run{Agent: cmp.Or(name, profileName(command), agentName(command)), Profile: profileName(command), Command: command, Dir: dir})
 }
 
 // record starts the command of a new run, and fills in the rest of the run.
@@ -41,11 +41,8 @@ func (e *Engine) record(ctx context.Context, recorded *run.Run) (*run.Run, progr
 	defer input.Close()
 	recorded.ID, recorded.Status, recorded.Mode = run.NewID(run.Live), run.Running, run.Live
 	recorded.StartedAt, recorded.Driver = time.Now(), run.ProgramDriver
-	options := gate.Options{Run: recorded, Store: e.Store, Rules: e.withConfig(policy.Rules{}), Reader: e.reader(dir)}
-	if err := e.Store.CreateRun(ctx, recorded); err != nil {
-		e.Warn("the agent runs, but is not recorded: " + err.Error())
-		options.Store, recorded.Incomplete = nil, true
-	}
+	options := gate.Options{Run: recorded, Rules: e.withConfig(policy.Rules{}), Reader: e.reader(dir)}
+	e.keep(ctx, &options)
 	err = e.drive(ctx, options, routes, func(session *proxy.Session) (ending gate.Ending) {
 		session.Gate.KeepInput(input.Data)
 		exit, ending = e.runProgram(session, "record", program.Program{Command: command, Dir: dir, Stdin: input.File})
@@ -58,6 +55,32 @@ func (e *Engine) record(ctx context.Context, recorded *run.Run) (*run.Run, progr
 		err = nil
 	}
 	return recorded, exit, err
+}
+
+// keep stores a live run if it can. If not, the agent runs all the same.
+func (e *Engine) keep(ctx context.Context, options *gate.Options) {
+	err := e.StoreError
+	if err == nil {
+		err = e.Store.CreateRun(ctx, options.Run)
+	}
+	if err != nil {
+		e.Warn("the agent runs, but is not recorded: " + err.Error())
+		options.Run.Incomplete = true
+		return
+	}
+	options.Store = e.Store
+}
+
+// OpenLive returns the gate of a live run that has no program of its own. One
+// that is not stored only passes requests on.
+func (e *Engine) OpenLive(ctx context.Context, live *run.Run, stored bool) *gate.Gate {
+	live.ID, live.Status, live.Mode, live.StartedAt = run.NewID(run.Live), run.Running, run.Live, time.Now()
+	options := gate.Options{Run: live, Rules: e.withConfig(policy.Rules{}), Reader: e.reader(), Warn: e.Warn}
+	if stored {
+		e.keep(ctx, &options)
+	}
+	g, _ := gate.New(ctx, options) // Only a replay's gate has something to load.
+	return g
 }
 
 // agentName names a run after its command, or after the script of an interpreter.

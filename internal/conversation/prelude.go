@@ -1,0 +1,96 @@
+package conversation
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+// Prelude makes a fresh conversation the continuation of a recorded one, by
+// putting the recorded turns in front of it.
+type Prelude struct {
+	entries []*Entry
+	// marker, if set, is the text that stands in for the user's recorded message.
+	marker string
+	// Without a marker, replaced counts the leading entries that entries repeat.
+	replaced  int
+	opening   digest
+	signature Signature
+}
+
+// IsFresh reports whether the assistant has not spoken yet.
+func (v *View) IsFresh() bool { return len(turns(v.Entries)) == 0 }
+
+// Opening returns the text of what the user said before the assistant first spoke.
+func (v *View) Opening() string {
+	end := slices.IndexFunc(v.Entries, func(e *Entry) bool { return e.Role == wire.FromAssistant })
+	if end < 0 {
+		end = len(v.Entries)
+	}
+	return wire.Text(items(v.Entries[v.promptEnd():end]))
+}
+
+func (v *View) markerAt(marker string) int {
+	for i, entry := range v.Entries {
+		if marker == "" || entry.Role == wire.FromAssistant {
+			break
+		}
+		if entry.Role == wire.FromUser && strings.Contains(wire.Text([]wire.Item{entry.Item}), marker) {
+			return i
+		}
+	}
+	return -1
+}
+
+// HasMarker reports whether the conversation opens with marker.
+func (v *View) HasMarker(marker string) bool { return v.markerAt(marker) >= 0 }
+
+// PreludeTo returns the prelude that leads a fresh request to a recorded one, or
+// nil if it needs none. If the request opens with marker, the recorded message
+// takes the marker's place; otherwise the user's new message stays.
+func (v *View) PreludeTo(recorded *View, marker string) *Prelude {
+	earlier := recorded.Entries[recorded.promptEnd():]
+	prelude := &Prelude{opening: digestOf(v.reader.Text(v.Opening())), signature: v.Signature()}
+	if v.HasMarker(marker) {
+		for len(earlier) > 0 && earlier[len(earlier)-1].isBlank() {
+			earlier = earlier[:len(earlier)-1]
+		}
+		prelude.entries, prelude.marker = earlier, marker
+		return prelude
+	}
+	if recorded.IsFresh() {
+		return nil
+	}
+	prelude.entries = earlier[:len(earlier)-len(recorded.Tail())]
+	// Agents open each conversation with the same context, which must not come twice.
+	_, said, _ := v.UserText()
+	for at := v.promptEnd(); at < said && prelude.replaced < len(prelude.entries) && v.Entries[at].sameAs(earlier[prelude.replaced]); at++ {
+		prelude.replaced++
+	}
+	return prelude
+}
+
+func (e *Entry) isBlank() bool {
+	return !slices.ContainsFunc(e.facts, func(f fact) bool { return f.text != "" })
+}
+
+func (e *Entry) sameAs(other *Entry) bool {
+	return e.Role == other.Role && slices.EqualFunc(e.facts, other.facts, func(a, b fact) bool { return a.sum == b.sum })
+}
+
+// Apply returns the request with the prelude in front, or nil if the request
+// belongs to another conversation.
+func (p *Prelude) Apply(request *View) *View {
+	start := request.promptEnd()
+	end := start + p.replaced
+	if p.marker != "" {
+		end = request.markerAt(p.marker) + 1
+	} else if digestOf(request.reader.Text(request.Opening())) != p.opening {
+		return nil
+	}
+	if end == 0 && p.marker != "" || end > len(request.Entries) || request.IsFresh() && request.Signature().IsSideOf(p.signature) {
+		return nil
+	}
+	return request.with(slices.Concat(request.Entries[:start], p.entries, request.Entries[end:]))
+}

@@ -30,8 +30,8 @@ func (a *app) showPlan(command *cobra.Command, prepared *replay.Prepared, asJSON
 	} else {
 		screen.Heading(fmt.Sprintf("Plan for a fork of %s at %s (%s)", plan.RunID, prepared.From.ID, prepared.From.Phase))
 	}
-	if prepared.Loop {
-		screen.Field("driver", "loop")
+	if prepared.Driver != run.ProgramDriver {
+		screen.Field("driver", string(prepared.Driver))
 	} else {
 		screen.Field("driver", "program: "+run.ShellQuote(prepared.Command...))
 	}

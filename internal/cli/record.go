@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/retake-dev/retake/internal/config"
 	"github.com/retake-dev/retake/internal/demo"
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/program"
@@ -60,7 +61,8 @@ func (a *app) engine() (*replay.Engine, error) {
 	}
 	opened, err := a.openStore()
 	engine := &replay.Engine{Store: opened, StoreError: err, Config: a.config, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Warn: a.warn}
-	engine.DemoModel = demo.Model()
+	engine.DemoModel, engine.Invite = demo.Model(), a.invite
+	engine.Home, _ = config.Home() // Loading the config has found it.
 	if display.IsTerminal(a.stdin) {
 		engine.Asker = &terminalAsker{in: a.stdin, out: a.stderr}
 	}

@@ -72,8 +72,8 @@ func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *
 	defer cancel()
 	counts := &tally{}
 	engine.Observe = func(step run.Step) {
-		// A program has its own way to show its calls; the loop has none.
-		if counts.add(step); prepared.Loop && step.Call != nil && step.Source != run.SourceHistory {
+		// A program has its own way to show its calls.
+		if counts.add(step); prepared.Driver != run.ProgramDriver && step.Call != nil && step.Source != run.SourceHistory {
 			a.say("%s %s (%s)", step.Call.Name, run.Clip(display.OneLine(step.Call.Args), 80), step.Source)
 		}
 	}
@@ -90,7 +90,7 @@ func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *
 		a.say("%s was replayed offline, and went as recorded", parent)
 	}
 	shared := 0
-	if prepared.Loop {
+	if prepared.Driver != run.ProgramDriver {
 		shared = fork.Shared
 	}
 	if a.say("%s", counts.replayed(shared)); !prepared.Stored() {

@@ -31,8 +31,8 @@ func (f *replayFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.policies, "tool-policy", nil, "`[TOOL=]POLICY` for one tool, a glob or all: reuse_result, re_execute, mock_result, manual_confirm or forbid_replay")
 	flags.StringArrayVar(&f.mocks, "mock-tool", nil, "`TOOL=DATA` mocks a tool with JSON, text or @file")
 	flags.StringVar(&f.onMiss, "on-miss", "", "`ANSWER` for a call with no recorded result: stop, nearest, error or execute")
-	flags.StringVar(&f.driver, "driver", "", "`DRIVER` is program (start the command again) or loop (go on without it)")
-	flags.BoolVar(&f.request.Continue, "continue", false, "with the loop driver, feed the later recorded user turns too")
+	flags.StringVar(&f.driver, "driver", "", "`DRIVER` is program (start the command again), loop (go on without it) or attach (wait for a running server)")
+	flags.BoolVar(&f.request.Continue, "continue", false, "go on after the next answer: loop feeds the later recorded user turns, attach waits for more")
 	flags.BoolVar(&f.request.AcceptChanges, "accept-changes", false, "serve the history by position, even where requests differ")
 	flags.StringVar(&f.request.Edit.Model, "model", "", "go on with model `M`")
 	flags.StringVar(&f.system, "system", "", "replace the system prompt with `TEXT` or @file")
@@ -53,7 +53,7 @@ func (f *replayFlags) parse() (request replay.Request, err error) {
 		return request, err
 	}
 	if f.flags.Changed("driver") {
-		if request.Driver, err = run.Parse("driver", f.driver, []run.Driver{run.ProgramDriver, run.LoopDriver}); err != nil {
+		if request.Driver, err = run.Parse("driver", f.driver, []run.Driver{run.ProgramDriver, run.LoopDriver, run.AttachDriver}); err != nil {
 			return request, err
 		}
 	}

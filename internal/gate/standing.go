@@ -3,6 +3,7 @@ package gate
 import (
 	"time"
 
+	"github.com/retake-dev/retake/internal/profile"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/wire"
 )
@@ -60,6 +61,9 @@ func (g *Gate) Update(change func(*run.Run)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	change(g.Run)
+	if g.profile == nil {
+		g.profile = profile.Named(g.Run.Profile)
+	}
 	_ = g.saveRun()
 }
 

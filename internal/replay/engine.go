@@ -34,6 +34,10 @@ type Engine struct {
 	Warn func(message string)
 	// Observe, if set, sees each step when it is answered or decided.
 	Observe func(step run.Step)
+	// Home is RETAKE_HOME.
+	Home string
+	// Invite tells the user of a fork that waits for a server.
+	Invite func(Invitation)
 	// Asker is nil when nobody is there.
 	Asker gate.Asker
 	// DemoModel takes the place of every provider in a run that is marked Demo.
@@ -80,6 +84,9 @@ func (e *Engine) drive(ctx context.Context, options gate.Options, routes []proxy
 	session := &proxy.Session{Gate: g, Routes: routes}
 	server.Add(session)
 	ending := driver(session)
+	if options.Replay != nil && options.Replay.Attached {
+		server.Drain()
+	}
 	cancel()
 	server.Close()
 	return g.Finish(ending)

@@ -63,9 +63,9 @@ func (p *Prepared) loopDriver(ctx context.Context) ([]proxy.Route, driver, error
 }
 
 // Interruptible returns a context that Ctrl-C ends. A program gets its signals
-// itself, so only the loop needs one.
+// itself, so only the other drivers need one.
 func (p *Prepared) Interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
-	if !p.Loop {
+	if p.Driver == run.ProgramDriver {
 		return context.WithCancel(ctx)
 	}
 	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

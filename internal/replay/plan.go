@@ -27,7 +27,9 @@ func (p *Prepared) Plan(ctx context.Context) (*Plan, error) {
 	}
 	plan := &Plan{Calls: calls}
 	note := func(format string, args ...any) { plan.Notes = append(plan.Notes, fmt.Sprintf(format, args...)) }
-	if !p.Loop {
+	if p.Attached {
+		note("The server runs the turn again. What it does by itself, such as posting its answer, happens again unless its plugin starts the turn; --driver loop avoids it.")
+	} else if !p.Loop {
 		note("The program starts again. What it does by itself, such as posting its answer, happens again; it can read RETAKE_MODE, and --driver loop avoids it.")
 	}
 	if p.Asker == nil && slices.ContainsFunc(calls, func(c gate.Planned) bool { return c.Action == policy.Ask }) {

@@ -43,6 +43,8 @@ type Prepared struct {
 	engine    *Engine
 	rules     *policy.Rules
 	continues bool
+	// hosted says that a plugin starts the turn, so the user need not.
+	hosted bool
 }
 
 // Prepare loads the run and checks the request against it.
@@ -76,14 +78,20 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Prepared, error
 
 func (p *Prepared) chooseDriver(request Request) error {
 	recorded := p.Recording.Run
-	p.Driver, p.Dir = cmp.Or(request.Driver, recorded.Driver, run.LoopDriver), recorded.Dir
+	usual := run.LoopDriver
+	if recorded.Driver == run.ProgramDriver {
+		usual = run.ProgramDriver
+	} else if recorded.Hosted && p.From != nil {
+		usual = run.AttachDriver
+	}
+	p.Driver, p.Dir = cmp.Or(request.Driver, usual), recorded.Dir
 	// An imported file is data: a command in it is never started.
 	if recorded.Mode != run.Import {
 		p.Command = recorded.Command
 	}
 	if len(request.Command) > 0 {
-		if request.Driver == run.LoopDriver {
-			return run.Usagef("the loop driver starts no program; drop --driver loop, or the command after --")
+		if cmp.Or(request.Driver, run.ProgramDriver) != run.ProgramDriver {
+			return run.Usagef("the %s driver starts no program; drop --driver, or the command after --", request.Driver)
 		}
 		dir, err := os.Getwd()
 		if err != nil {
@@ -91,11 +99,12 @@ func (p *Prepared) chooseDriver(request Request) error {
 		}
 		p.Driver, p.Command, p.Dir = run.ProgramDriver, request.Command, dir
 	}
-	p.Loop = p.Driver == run.LoopDriver
+	p.Loop, p.Attached = p.Driver == run.LoopDriver, p.Driver == run.AttachDriver
+	p.hosted = p.Attached && recorded.Hosted
 	switch {
 	case p.Driver == run.ProgramDriver && len(p.Command) == 0:
 		return run.Usagef("%s has no program to start again; give one after --, or use --driver loop", recorded.ID)
-	case request.Continue && !p.Loop:
+	case request.Continue && p.Driver == run.ProgramDriver:
 		return run.Usagef("--continue feeds recorded user turns to the loop driver, while a program brings its own; add --driver loop, or drop --continue")
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/retake-dev/retake/internal/attach"
 	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/program"
 	"github.com/retake-dev/retake/internal/proxy"
@@ -32,6 +33,8 @@ func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
 	prepare := p.programDriver
 	if p.Loop {
 		prepare = p.loopDriver
+	} else if p.Attached {
+		prepare = p.attachDriver
 	}
 	routes, driver, err := prepare(ctx)
 	if err != nil {
@@ -42,6 +45,9 @@ func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
 		ID: run.NewID(run.Fork), Status: run.Running, Mode: run.Fork, Agent: parent.Agent, Demo: parent.Demo, StartedAt: time.Now(),
 		ParentID: parent.ID, Driver: p.Driver, Command: p.Command, Dir: p.Dir, Stdin: parent.Stdin, Tools: maps.Clone(parent.Tools),
 		Profile: parent.Profile, Hosted: parent.Hosted,
+	}
+	if p.Attached {
+		p.Marker = attach.Marker(fork.ID)
 	}
 	if p.From != nil {
 		fork.FromCheckpoint, fork.Shared = p.From.ID, p.History()
@@ -59,6 +65,14 @@ func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
 	return fork, p.engine.drive(ctx, options, routes, driver)
 }
 
+// mode returns the value of RETAKE_MODE.
+func (p *Prepared) mode() string {
+	if p.From == nil {
+		return "replay"
+	}
+	return "fork"
+}
+
 // driver makes a replay's requests.
 type driver = func(*proxy.Session) gate.Ending
 
@@ -72,10 +86,6 @@ func (p *Prepared) programDriver(ctx context.Context) ([]proxy.Route, driver, er
 	if err != nil {
 		return nil, nil, err
 	}
-	mode := "fork"
-	if p.From == nil {
-		mode = "replay"
-	}
 	return routes, func(session *proxy.Session) gate.Ending {
 		input := &program.Input{File: e.Stdin}
 		if len(piped) > 0 {
@@ -84,7 +94,7 @@ func (p *Prepared) programDriver(ctx context.Context) ([]proxy.Route, driver, er
 			}
 			defer input.Close()
 		}
-		_, ending := e.runProgram(session, mode, program.Program{
+		_, ending := e.runProgram(session, p.mode(), program.Program{
 			Command: p.Command, Dir: p.Dir, Stdin: input.File,
 			Detached: !term.IsTerminal(int(e.Stdin.Fd())) && !term.IsTerminal(int(e.Stdout.Fd())),
 		})

@@ -1,0 +1,101 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/retake-dev/retake/internal/gate"
+	"github.com/retake-dev/retake/internal/proxy"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// liveRun is a run that can still get requests. The server's lock guards it.
+type liveRun struct {
+	*proxy.Session
+	id string
+	// opening is the start of its first conversation.
+	opening  string
+	requests int
+	lastSeen time.Time
+	resting  bool
+	// managed says that a plugin reports the run's end, and ended that it has.
+	managed, ended bool
+}
+
+// open starts a run under a key, which may be empty.
+func (s *Server) open(key, agent string) *liveRun {
+	described := &run.Run{Agent: agent, Tools: maps.Clone(s.declared)}
+	announced, managed := s.turns[key]
+	if delete(s.turns, key); managed {
+		announced.describe(described)
+	}
+	g := s.Engine.OpenLive(s.ctx, described, true)
+	live := &liveRun{Session: &proxy.Session{Gate: g, Routes: s.Passing.Routes}, id: described.ID, managed: managed, lastSeen: time.Now()}
+	if s.runs[live.id] = live; key != "" {
+		s.byKey[key] = live
+	}
+	if s.Began != nil {
+		s.Began(live.id, described.Agent)
+	}
+	return live
+}
+
+// enter counts a request in. The caller holds the lock, and calls serve after letting it go.
+func (s *Server) enter(live *liveRun) {
+	if live.requests++; live.resting {
+		live.resting = false
+		live.Gate.Wake()
+	}
+}
+
+func (s *Server) serve(live *liveRun, in *request) {
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		live.lastSeen = time.Now()
+		if live.requests--; live.requests == 0 && !live.managed && !live.ended && !live.Gate.Busy() {
+			live.resting = true
+			live.Gate.Rest()
+		}
+	}()
+	live.Serve(in.w, in.http, in.path)
+}
+
+// forgetIdle ends the runs that have had no request since a time.
+func (s *Server) forgetIdle(since time.Time, closing bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.turns, func(_ string, t turn) bool { return t.began.Before(since) })
+	maps.DeleteFunc(s.runs, func(_ string, live *liveRun) bool {
+		if live.requests > 0 || !live.lastSeen.Before(since) {
+			return false
+		}
+		switch {
+		case live.resting || live.ended:
+		case !live.Gate.Busy():
+			live.Gate.Rest()
+		case closing:
+			_ = live.Gate.Finish(gate.Ending{Err: context.Canceled})
+		default:
+			_ = live.Gate.Finish(gate.Ending{Err: errors.New("the agent never came back with the results of its last tool calls")})
+		}
+		return true
+	})
+	maps.DeleteFunc(s.byKey, func(_ string, live *liveRun) bool { return s.runs[live.id] == nil })
+}
+
+// otherKey groups what belongs to no conversation, yet should be on record.
+const otherKey = "\x00other"
+
+func (s *Server) runFor(key, agent string) *liveRun {
+	if live := s.byKey[cmp.Or(key, otherKey)]; live != nil {
+		return live
+	}
+	if key == "" {
+		return s.open(otherKey, "other requests")
+	}
+	return s.open(key, agent)
+}

@@ -1,0 +1,147 @@
+package serve
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/retake-dev/retake/internal/attach"
+	"github.com/retake-dev/retake/internal/profile"
+	"github.com/retake-dev/retake/internal/proxy"
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
+	"github.com/retake-dev/retake/internal/wire/protocols"
+)
+
+// The headers with which a program names a request's run, and its agent.
+const (
+	runHeader   = "X-Retake-Run"
+	agentHeader = "X-Retake-Agent"
+)
+
+const maxKeyBytes = 256
+
+// keyOf returns what a request says of its run. A trace is weaker than the
+// others: some programs begin a new one for each request.
+func keyOf(in *request) (key string, isTrace bool) {
+	header := in.http.Header
+	key = cmp.Or(in.key, header.Get(runHeader))
+	for _, agent := range profile.All() {
+		for _, name := range agent.SessionHeaders {
+			key = cmp.Or(key, header.Get(name))
+		}
+	}
+	if fields := strings.Split(header.Get("Traceparent"), "-"); key == "" && len(fields) >= 4 && strings.Trim(fields[1], "0") != "" {
+		return fields[1], true
+	}
+	return key, false
+}
+
+// conversationStart is what tells conversations apart without reading them whole.
+type conversationStart struct {
+	// opening is what the user said before the assistant first spoke.
+	opening string
+	// withResults says that the request brings tool results.
+	withResults, linked bool
+}
+
+func startOf(protocol wire.Protocol, in *request) (start conversationStart) {
+	if protocol == nil || run.TooDeep(in.body) {
+		return start
+	}
+	parsed, err := protocol.ParseRequest(in.path, string(in.body))
+	if err != nil {
+		return start
+	}
+	start.linked = parsed.PreviousID != "" || parsed.Conversation != ""
+	for _, raw := range parsed.Items {
+		item := protocol.ParseItem(raw)
+		if item.Role == wire.FromAssistant {
+			break
+		} else if item.Role == wire.FromUser && !start.linked {
+			start.opening += wire.Text([]wire.Item{item})
+		}
+	}
+	for _, raw := range slices.Backward(parsed.Items) {
+		item := protocol.ParseItem(raw)
+		if start.withResults = len(wire.Parts([]wire.Item{item}, wire.ResultPart)) > 0; start.withResults || item.Role == wire.FromAssistant {
+			break
+		}
+	}
+	return start
+}
+
+func (s *Server) serveTraffic(in *request) {
+	var protocol wire.Protocol
+	if in.http.Method == http.MethodPost {
+		protocol = protocols.ForPath("/" + in.path)
+	}
+	key, isTrace := keyOf(in)
+	if len(key) > maxKeyBytes {
+		in.refuse(http.StatusBadRequest, "the run's key is longer than the limit of %d bytes; shorten it", maxKeyBytes)
+		return
+	}
+	start := startOf(protocol, in)
+	if forked := s.forkOf(key, attach.MarkedFork(start.opening)); forked != nil {
+		forked.pass(in)
+		return
+	}
+	name, rest, _ := strings.Cut(in.path, "/")
+	known := slices.ContainsFunc(s.Passing.Routes, func(r proxy.Route) bool { return r.Name == name })
+	s.mu.Lock()
+	live := s.byKey[key]
+	s.mu.Unlock()
+	switch {
+	case !known || in.http.Header.Get("Upgrade") != "" && protocol == nil, live == nil && protocol == nil && protocols.Harmless(in.http.Method, "/"+rest):
+		s.Passing.Serve(in.w, in.http, in.path)
+		return
+	case live == nil && protocol != nil && (key == "" || isTrace && start.withResults):
+		live = s.claimant(protocol, start, in)
+	}
+	s.serve(s.admit(live, key, protocol != nil, start, in), in)
+}
+
+// claimant returns the run whose conversation a request continues, or nil.
+func (s *Server) claimant(protocol wire.Protocol, start conversationStart, in *request) *liveRun {
+	const sharedStart = 8
+	s.mu.Lock()
+	var candidates []*liveRun
+	for _, live := range s.runs {
+		// A result finds its call even if the program has dropped the conversation's start.
+		n := min(sharedStart, len(start.opening), len(live.opening))
+		if !live.ended && (start.linked || start.opening[:n] == live.opening[:n] || start.withResults && !live.resting) {
+			candidates = append(candidates, live)
+		}
+	}
+	slices.SortFunc(candidates, func(a, b *liveRun) int { return b.lastSeen.Compare(a.lastSeen) })
+	s.mu.Unlock()
+	var claimant *liveRun
+	highest := 0
+	for _, live := range candidates {
+		if claim := live.Gate.Claim(protocol, in.path, in.body); claim > highest {
+			claimant, highest = live, claim
+		}
+	}
+	return claimant
+}
+
+// admit counts a request into live or, if that is nil or gone, into a run that it opens.
+func (s *Server) admit(live *liveRun, key string, isModelCall bool, start conversationStart, in *request) *liveRun {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	agent := run.Clip(in.http.Header.Get(agentHeader), maxKeyBytes)
+	switch {
+	case live != nil && s.runs[live.id] != nil:
+		if key != "" {
+			s.byKey[key] = live
+		}
+	case key == "" && isModelCall:
+		live = s.open("", agent)
+	default:
+		live = s.runFor(key, agent)
+	}
+	live.opening = cmp.Or(live.opening, strings.Clone(run.Clip(start.opening, maxKeyBytes)))
+	s.enter(live)
+	return live
+}

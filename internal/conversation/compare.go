@@ -12,8 +12,8 @@ import (
 type Difference struct {
 	// Content covers the conversation, the model and the settings.
 	Content, System, Tools bool
-	// Noise is set when only normalising made the conversations equal.
-	Noise bool
+	// Noise counts the words that only normalising made equal.
+	Noise int
 }
 
 // None reports whether the requests count as equal.
@@ -31,13 +31,28 @@ func (v *View) Compare(recorded *View, aliases Aliases) Difference {
 	}
 	d := Difference{System: v.system() != recorded.system(), Tools: !slices.Equal(v.tools(), recorded.tools())}
 	same := func(a, b fact) bool {
-		d.Noise = d.Noise || a.exact != b.exact
+		if a.exact != b.exact && a.sum == b.sum {
+			d.Noise += differingWords(a.original, b.original)
+		}
 		return a.sum == b.sum || v.unalias(a.text, aliases) == b.text
 	}
 	d.Content = v.Request.Model != recorded.Request.Model || v.settings() != recorded.settings() ||
 		!slices.EqualFunc(v.facts(false), recorded.facts(false), same) ||
 		!v.sameCalls(recorded, same) || !v.sameAssistantText(recorded)
 	return d
+}
+
+func differingWords(a, b string) int {
+	known, count := map[string]bool{}, 1
+	for word := range strings.FieldsSeq(b) {
+		known[word] = true
+	}
+	for word := range strings.FieldsSeq(a) {
+		if !known[word] {
+			count++
+		}
+	}
+	return count
 }
 
 func (v *View) unalias(text string, aliases Aliases) string {

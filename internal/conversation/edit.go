@@ -3,10 +3,15 @@ package conversation
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
 )
 
 // Edited returns the request with the lasting parts of edits applied: the
@@ -25,7 +30,12 @@ func (v *View) Edited(edits []run.RequestEdit) (*View, error) {
 		}
 		for _, field := range edit.Set {
 			var err error
-			if body, err = sjson.SetRaw(body, field.Path, field.Value); err != nil {
+			if field.Value == "" {
+				body, err = sjson.Delete(body, field.Path)
+			} else {
+				body, err = sjson.SetRaw(body, field.Path, field.Value)
+			}
+			if err != nil {
 				return nil, fmt.Errorf("--set %s: %w", field.Path, err)
 			}
 		}
@@ -40,4 +50,43 @@ func (v *View) Edited(edits []run.RequestEdit) (*View, error) {
 		edited.supplied[i+edited.promptEnd()-v.promptEnd()] = supplied
 	}
 	return edited, nil
+}
+
+// ChangesFrom returns the edit that gives an earlier request this one's system
+// prompt, tools, model and settings, as far as they differ.
+func (v *View) ChangesFrom(earlier *View) run.RequestEdit {
+	var edit run.RequestEdit
+	if v.Request.Model != earlier.Request.Model {
+		edit.Model = v.Request.Model
+	}
+	if v.system() != earlier.system() {
+		edit.System = new(v.Request.System + wire.Text(items(v.Entries[:v.promptEnd()])))
+	}
+	if !slices.Equal(v.tools(), earlier.tools()) {
+		edit.Set = append(edit.Set, run.Field{Path: "tools", Value: gjson.Get(v.body, "tools").Raw})
+	}
+	now, before := gjson.Parse(v.Request.Settings).Map(), gjson.Parse(earlier.Request.Settings).Map()
+	names := maps.Clone(before)
+	maps.Copy(names, now)
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		if now[name].Raw != before[name].Raw {
+			edit.Set = append(edit.Set, run.Field{Path: gjson.Escape(name), Value: gjson.Get(v.body, gjson.Escape(name)).Raw})
+		}
+	}
+	return edit
+}
+
+// Forcing returns the field by which the request makes the model call a tool, or "".
+func (v *View) Forcing() string {
+	for path, forcing := range map[string][]string{
+		"tool_choice":                           {"required", "any"},
+		"tool_choice.type":                      {"any", "tool", "function", "custom"},
+		"toolConfig.functionCallingConfig.mode": {"ANY"},
+	} {
+		if slices.Contains(forcing, gjson.Get(v.Request.Settings, path).Str) {
+			field, _, _ := strings.Cut(path, ".")
+			return field
+		}
+	}
+	return ""
 }

@@ -24,17 +24,20 @@ var builtInRules = []rule{
 	{regexp.MustCompile(date + `(?:T|,? (?:at |- )?)` + clock), "<time>"},
 	{regexp.MustCompile(weekday + month + ` +\d\d? ` + clock + ` \d{4}`), "<time>"},
 	{regexp.MustCompile(`((?i:today|current[ _]date|current[ _]time)[^\n\d]{0,16}?)(?:` + date + `|` + clock + `)`), "$1<time>"},
-	{regexp.MustCompile(`(?i)[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}`), "<id>"},
 	{regexp.MustCompile(`(?i)(\b(?:(?:session|trace|request)[ _-]?id|nonce|traceparent|timestamp|cch)\\?"?\s*[:=]\s*\\?"?)[\w.:-]+`), "$1<id>"},
 	{regexp.MustCompile(`(?i)(\bsession\s*[:=]\s*)[\w.:-]*\d[\w.:-]*`), "$1<id>"},
 }
 
-var anyDate = regexp.MustCompile(date)
+var (
+	anyDate = regexp.MustCompile(date)
+	anyUUID = regexp.MustCompile(`(?i)[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}`)
+)
 
 // Normaliser removes from text what differs between two equal runs.
 type Normaliser struct {
-	ignore  []*regexp.Regexp
-	folders []string
+	ignore     []*regexp.Regexp
+	folders    []string
+	meaningful map[string]bool
 }
 
 // NewNormaliser adds the user's patterns, whose matches are dropped, and the
@@ -43,7 +46,15 @@ func NewNormaliser(ignore []*regexp.Regexp, folders ...string) *Normaliser {
 	// A root, or a folder just below it, is a part of too many other paths.
 	folders = slices.DeleteFunc(slices.Clone(folders), func(folder string) bool { return len(folder) <= len("/tmp") })
 	slices.SortFunc(folders, func(a, b string) int { return len(b) - len(a) })
-	return &Normaliser{ignore, folders}
+	return &Normaliser{ignore, folders, map[string]bool{}}
+}
+
+// Respect makes the UUIDs in a model's arguments count from now on: an id that
+// the model acts on is an order or a customer, not a nonce.
+func (n *Normaliser) Respect(args string) {
+	for _, id := range anyUUID.FindAllString(args, -1) {
+		n.meaningful[id] = true
+	}
 }
 
 // Folders replaces only the folders of the runs.
@@ -63,11 +74,16 @@ func (n *Normaliser) Text(text string) string {
 	for _, rule := range builtInRules {
 		text = rule.pattern.ReplaceAllString(text, rule.replacement)
 	}
-	return strings.TrimSpace(text)
+	return strings.TrimSpace(anyUUID.ReplaceAllStringFunc(text, func(id string) string {
+		if n.meaningful[id] {
+			return id
+		}
+		return "<id>"
+	}))
 }
 
 // Prompt normalises a system prompt or a tool's definition, where a date is
 // nearly always the day of the run.
 func (n *Normaliser) Prompt(text string) string {
-	return anyDate.ReplaceAllLiteralString(n.Text(text), "<time>")
+	return anyUUID.ReplaceAllLiteralString(anyDate.ReplaceAllLiteralString(n.Text(text), "<time>"), "<id>")
 }

@@ -35,9 +35,11 @@ type Entry struct {
 
 // fact is a part as it is compared. An empty one does not count.
 type fact struct {
-	text  string
-	sum   digest
-	exact digest
+	text string
+	sum  digest
+	// original is the text before it was normalised, and exact its digest.
+	original string
+	exact    digest
 }
 
 // Reader parses requests. Agents resend their history on every call, so it
@@ -113,7 +115,7 @@ func (r *Reader) entry(protocol wire.Protocol, raw string) *Entry {
 }
 
 func newFact(normalised, exact string) fact {
-	return fact{normalised, digestOf(normalised), digestOf(exact)}
+	return fact{normalised, digestOf(normalised), exact, digestOf(exact)}
 }
 
 func (r *Reader) prompt(text string) string {

@@ -109,14 +109,21 @@ type Key struct {
 // Key returns the request's fingerprint.
 func (v *View) Key() Key {
 	key := Key{signature: v.Signature(), content: digestOf(v.Request.Model)}
-	for _, entry := range v.Entries {
+	for _, entry := range v.Entries[v.promptEnd():] {
 		for _, fact := range entry.facts {
 			if fact.text != "" {
-				key.content = key.content.then(fact.sum)
+				key.content = key.content.then(fact.exact)
 			}
 		}
 	}
 	return key
+}
+
+// Extends reports whether the request holds all of an earlier one, and more.
+func (v *View) Extends(earlier *View) bool {
+	ours := slices.DeleteFunc(slices.Clone(v.Entries), (*Entry).isBlank)
+	theirs := slices.DeleteFunc(slices.Clone(earlier.Entries), (*Entry).isBlank)
+	return len(ours) > len(theirs) && slices.EqualFunc(ours[:len(theirs)], theirs, (*Entry).sameAs)
 }
 
 // isSaid reports whether a part of the entry is something that the user said.

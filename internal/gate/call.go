@@ -149,9 +149,11 @@ func (g *Gate) carryOut(c *call) {
 	case policy.Serve:
 		use(run.SourceHistory, r.found)
 		details.Policy, details.DecidedBy = "", ""
+		details.Borrowed = r.found.Borrowed || c.recorded.Source == run.SourceMocked
 		c.shared = c.step.Index < g.Run.Shared
 	case policy.Reuse, policy.Nearest:
 		use(run.SourceReused, cmp.Or(r.found, r.nearest))
+		details.Borrowed = r.Action == policy.Nearest
 		details.Stale = r.Level.IsRead() && (g.script.wrote || cmp.Or(r.found, r.nearest).Stale)
 	case policy.Mock:
 		if r.result != nil {

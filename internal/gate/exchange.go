@@ -48,8 +48,10 @@ type Exchange struct {
 	thread        *thread
 	retry         bool
 	splice        conversation.Splice
-	liveRounds    int
-	unbind        unbinding
+	// carried holds what the recorded program changed between the rounds so far.
+	carried    []run.RequestEdit
+	liveRounds int
+	unbind     unbinding
 	// answered holds calls whose results came with this request, to be saved with it.
 	answered []*call
 
@@ -129,7 +131,10 @@ func (ex *Exchange) findThread() error {
 	}
 	if earlier, ok := g.unfinished[ex.key]; ok {
 		delete(g.unfinished, ex.key)
-		ex.thread, ex.splice, ex.retry, ex.unbind = earlier.thread, earlier.splice, true, earlier.unbind
+		// After withheld calls, the same request is a fresh start unless the recording has it as a retry.
+		if len(earlier.splice.Withheld) == 0 || earlier.recorded == nil || g.script.retries(earlier.thread) {
+			ex.thread, ex.splice, ex.carried, ex.retry, ex.unbind = earlier.thread, earlier.splice, earlier.carried, true, earlier.unbind
+		}
 	}
 	switch next := ex.recordedNextInReplay(); {
 	case ex.request.Repeats != nil:
@@ -230,7 +235,10 @@ func (ex *Exchange) Abandon() {
 		return
 	}
 	ex.closed = true
-	g.unfinished[ex.key] = &Exchange{thread: ex.thread, splice: ex.splice, unbind: ex.unbind}
+	g.unfinished[ex.key] = &Exchange{thread: ex.thread, splice: ex.splice, carried: ex.carried, unbind: ex.unbind, recorded: ex.recorded}
+	if len(ex.splice.Withheld) > 0 {
+		g.unfinished[ex.key].program = ex.program
+	}
 	if shown := ex.place.Shown; shown != nil && shown.State.thread == ex.thread {
 		shown.State.taken = false
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -93,6 +94,11 @@ func New(ctx context.Context, options Options) (*Gate, error) {
 		return nil, err
 	}
 	g.script = newScript(options.Replay, g.judge)
+	input, err := options.Replay.Recording.Read(ctx, options.Replay.Recording.Run.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	g.script.input = strings.ReplaceAll(string(input), "\r\n", "\n")
 	for _, step := range options.Replay.Recording.Steps {
 		g.nextThread = max(g.nextThread, step.Thread+1)
 	}
@@ -208,7 +214,9 @@ func (g *Gate) Finish(ending Ending) error {
 	case g.stopErr != nil:
 		err = g.stopErr
 	case g.Replay != nil && !errors.Is(err, context.Canceled):
-		err = g.script.verdict(ending)
+		if err = g.script.verdict(ending); err == nil {
+			g.warnOfSkipped()
+		}
 	}
 	g.Run.Status, g.Run.EndedAt, g.Run.ExitCode = run.Completed, time.Now(), ending.ExitCode
 	if errors.Is(err, context.Canceled) {

@@ -1,11 +1,13 @@
 package gate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/retake-dev/retake/internal/conversation"
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
 )
 
 const acceptAdvice = "If the difference is noise, add it to Replay.Ignore; --accept-changes serves the history by position."
@@ -42,12 +44,21 @@ func (ex *Exchange) match() error {
 			return conversation.ErrRewritten
 		}
 	}
-	if best != nil {
-		ex.join(best)
-		ex.report(best)
-		return nil
+	if best == nil {
+		if err := cmp.Or(ex.checkSupplied(), ex.checkAbandoned()); err != nil {
+			return err
+		}
+		return ex.unmatched(candidates)
 	}
-	return ex.unmatched(candidates)
+	if skip, err := ex.gate.discarded(best); err != nil {
+		return err
+	} else if skip {
+		s.used[best.step.Index], best.thread.ahead, ex.thread = true, nil, nil
+		return ex.match()
+	}
+	ex.join(best)
+	ex.report(best)
+	return nil
 }
 
 func (ex *Exchange) rematch() (*candidate, error) {
@@ -117,11 +128,13 @@ func (g *Gate) recordedRequest(step int) (*conversation.View, error) {
 // closest returns the candidate that counts as the same request, or nil.
 func (s *script) closest(candidates []*candidate) *candidate {
 	cost := func(c *candidate) int {
-		total := 0
-		for _, differs := range []bool{c.difference.Tools, c.difference.System, c.difference.Noise} {
-			if total *= 2; differs {
-				total++
-			}
+		const changed = 1 << 24
+		total := c.difference.Noise
+		if c.difference.System {
+			total += changed
+		}
+		if c.difference.Tools {
+			total += 2 * changed
 		}
 		return total
 	}
@@ -162,8 +175,7 @@ func (ex *Exchange) unmatched(candidates []*candidate) error {
 		if ex.thread != nil {
 			return c.thread != ex.thread || !s.inHistory(c.step)
 		}
-		return !s.inHistory(c.step) || s.excused(c.step) || s.From != nil && s.isSpare(c) ||
-			s.Attached && c.step.Index < s.Entry()
+		return !ex.couldBe(c)
 	})
 	// The likeliest original is one of the same agent.
 	slices.SortStableFunc(due, func(a, b *candidate) int { return a.distance() - b.distance() })
@@ -181,18 +193,12 @@ func (ex *Exchange) unmatched(candidates []*candidate) error {
 	case ex.thread != nil:
 		return nil
 	}
-	if at := slices.IndexFunc(candidates, func(c *candidate) bool { return c.thread.id == s.Thread() && !c.isSide() }); at >= 0 {
+	if at := slices.IndexFunc(candidates, func(c *candidate) bool { return c.thread.id == s.Thread() && !c.isSide() && !s.inHistory(c.step) }); at >= 0 {
 		ex.join(candidates[at])
 	} else if ex.place.Shown == nil && g.ledger.AwaitsResults(ex.program) && g.containerOf(ex.program) == nil {
 		return rewritten()
 	}
 	return nil
-}
-
-// isSpare reports whether a candidate is a side request that the program may
-// well leave out, so that it need not hold up another thread.
-func (s *script) isSpare(c *candidate) bool {
-	return c.isSide() && len(c.recorded.Request.Tools) == 0 && c.thread.id != s.Thread()
 }
 
 func (c *candidate) distance() int {
@@ -223,4 +229,15 @@ func (ex *Exchange) beyondRecording() error {
 
 func rewritten() error {
 	return run.Divergedf("%w. Wrap its tools with an SDK, turn its compaction off, or use --driver loop", conversation.ErrRewritten)
+}
+
+// checkAbandoned stops a request that goes on from one that failed after calls
+// were withheld. No reply marks their place in it.
+func (ex *Exchange) checkAbandoned() error {
+	for _, failed := range ex.gate.unfinished {
+		if len(wire.Calls(failed.splice.Withheld)) > 0 && ex.program.Extends(failed.program) {
+			return run.Divergedf("the program went on after a model error, and the calls that Retake had answered for it before that have no sure place in its history. %s", seeAdvice)
+		}
+	}
+	return nil
 }

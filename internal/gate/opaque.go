@@ -37,8 +37,11 @@ func (g *Gate) OpenOpaque(request Request) (*Opaque, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	o := &Opaque{gate: g, request: request}
+	if g.stopErr != nil {
+		return nil, g.stopErr
+	}
 	if g.Replay != nil {
-		if err := cmp.Or(g.stopErr, o.decide()); err != nil {
+		if err := o.decide(); err != nil {
 			return nil, g.stop(err)
 		}
 	}

@@ -40,6 +40,8 @@ type Response struct {
 	Encoding      string
 	// Broken says why the connection failed in the middle, if it did.
 	Broken string
+	// HungUp says that the program gave up waiting, and so never saw the failure.
+	HungUp bool
 }
 
 // Next starts the exchange's next model call.
@@ -90,7 +92,7 @@ func modelView(base *conversation.View, splice *conversation.Splice, lasting, ad
 
 // adopt makes edits a part of the thread, and returns the model's view.
 func (ex *Exchange) adopt(edits []run.RequestEdit) (*conversation.View, error) {
-	view, err := modelView(ex.base, &ex.splice, ex.thread.edits, edits)
+	view, err := modelView(ex.base, &ex.splice, slices.Concat(ex.carried, ex.thread.edits), edits)
 	ex.thread.edits = append(ex.thread.edits, edits...)
 	return view, err
 }
@@ -134,7 +136,7 @@ func (g *Gate) repeat(recorded *run.Step, parent int) (step *run.Step, shared bo
 
 func (g *Gate) recordedResponse(step *run.Step) (*Response, error) {
 	recorded := step.Exchange
-	response := &Response{Status: recorded.Status, ContentType: recorded.ContentType, Encoding: recorded.Encoding}
+	response := &Response{Status: recorded.Status, ContentType: recorded.ContentType, Encoding: recorded.Encoding, HungUp: recorded.HungUp}
 	if recorded.Broken {
 		response.Broken = recorded.Error
 	}
@@ -198,6 +200,9 @@ func (ex *Exchange) forkView() (view *conversation.View, edits []run.RequestEdit
 	if view, err = ex.adopt(applied); err != nil {
 		return nil, nil, run.Usagef("%w", err)
 	}
+	if view, err = ex.unforced(view); err != nil {
+		return nil, nil, err
+	}
 	for _, tool := range view.Request.Tools {
 		if tool.Hosted {
 			g.warn("the provider runs %s itself, so Retake cannot gate it", tool.Name)
@@ -255,8 +260,7 @@ func (ex *Exchange) Repairs(response *Response) bool {
 func (ex *Exchange) WasRetried() bool {
 	ex.gate.mu.Lock()
 	defer ex.gate.mu.Unlock()
-	next := ex.recordedNext()
-	return ex.recorded != nil && next != nil && next.Exchange.Retry
+	return ex.recorded != nil && ex.gate.script.retries(ex.thread)
 }
 
 // Record stores the reply of a live model call, with its tool calls. In a live
@@ -280,7 +284,7 @@ func (ex *Exchange) Record(response *Response, reply *wire.Reply) error {
 	case reply.Error != "":
 		stored.Outcome, stored.Error = run.Errored, strings.Clone(reply.Error)
 	case reply.Complete:
-		stored.Outcome, stored.Error, stored.Broken = run.Answered, "", false
+		stored.Outcome, stored.Error, stored.Broken, stored.HungUp = run.Answered, "", false, false
 	case stored.Outcome == run.Answered:
 		stored.Outcome, stored.Error = run.CutOff, "the reply ended before it was whole"
 	}
@@ -299,6 +303,7 @@ func fill(step *run.Step, response *Response) {
 	stored := step.Exchange
 	step.EndedAt = time.Now()
 	stored.Status, stored.ContentType, stored.Outcome, stored.Error = response.Status, response.ContentType, run.Answered, ""
+	stored.HungUp = response.HungUp
 	stored.Reply, stored.EncodedReply, stored.Encoding = run.NewBody(response.Body), run.NewBody(response.Encoded), response.Encoding
 	switch {
 	case response.Broken != "":

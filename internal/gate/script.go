@@ -21,9 +21,11 @@ type script struct {
 	bypassed map[string]bool
 	heads    map[int]*conversation.View
 	aliases  conversation.Aliases
-	wrote    bool
-	edited   bool
-	waited   time.Duration
+	// input is what was piped to the recorded program.
+	input  string
+	wrote  bool
+	edited bool
+	waited time.Duration
 }
 
 // thread is one conversation of the run.
@@ -38,6 +40,8 @@ type thread struct {
 	edits []run.RequestEdit
 	// rebound says that an edit changed what signed reasoning is bound to.
 	rebound bool
+	// supplied holds the messages that the gate took from the recording.
+	supplied []string
 }
 
 func newScript(replay *Replay, judge *judge) *script {
@@ -69,20 +73,14 @@ func (s *script) next(t *thread) *run.Step {
 	return &s.steps[t.ahead[0]]
 }
 
+// retries reports whether the thread's next recorded step repeats a failed one.
+func (s *script) retries(t *thread) bool { return s.next(t) != nil && s.next(t).Exchange.Retry }
+
 func (s *script) inHistory(step *run.Step) bool { return step != nil && step.Index < s.history }
 
-// excused reports whether a step may fail to come: because it was made during
-// a call that did not run this time, or never got its reply.
-func (s *script) excused(step *run.Step) bool {
-	if step.Exchange != nil && step.Exchange.Outcome != run.Answered {
-		return true
-	}
-	calls := slices.Concat(s.Recording.Containers(step.Index), s.Recording.During(step.Index))
-	return slices.ContainsFunc(calls, func(call int) bool { return s.used[call] && !s.entered[call] })
-}
-
 // findUnprompted returns the recorded step that a call by no model repeats.
-func (s *script) findUnprompted(request ToolCall, parent *call) (*run.Step, error) {
+func (g *Gate) findUnprompted(request ToolCall, parent *call) (*run.Step, error) {
+	s := g.script
 	normalised := func(args string) string { return s.Recording.Reader.Text(run.Canonical(args)) }
 	recordedParent := run.NoStep
 	if parent != nil && parent.recorded != nil {
@@ -102,7 +100,7 @@ func (s *script) findUnprompted(request ToolCall, parent *call) (*run.Step, erro
 			return candidates[at], nil
 		}
 	}
-	due := slices.IndexFunc(candidates, func(c *run.Step) bool { return s.inHistory(c) && !s.excused(c) })
+	due := slices.IndexFunc(candidates, func(c *run.Step) bool { return s.inHistory(c) && !g.replaceable(c) })
 	switch {
 	case due >= 0 && s.AcceptChanges:
 		return candidates[due], nil

@@ -2,10 +2,7 @@ package gate
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/retake-dev/retake/internal/conversation"
-	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/wire"
 )
@@ -100,6 +97,10 @@ func (ex *Exchange) Settle(reply *wire.Reply) (Settlement, error) {
 	if err := g.settle(ex.calls); err != nil {
 		return Settlement{}, err
 	}
+	if err := ex.checkOffered(asked); err != nil {
+		g.block(ex.calls)
+		return Settlement{}, g.stop(err)
+	}
 	settlement := ex.split(reply, asked)
 	if err := g.save(own(ex.calls...)...); err != nil {
 		return Settlement{}, err
@@ -152,61 +153,4 @@ func withArgs(protocol wire.Protocol, items []wire.Item, call int, args string) 
 		}
 	}
 	return items
-}
-
-// goOn adds a wholly withheld reply to what the model has seen, and reports
-// whether there is another model call to make.
-func (ex *Exchange) goOn() (bool, error) {
-	g, s := ex.gate, ex.gate.script
-	next := s.next(ex.thread)
-	if next == nil && s.From == nil {
-		return false, nil
-	}
-	// What the program added to the results when it was recorded belongs to the history.
-	var added []wire.Item
-	if next != nil && ex.recorded != nil {
-		before, err := s.Recording.Request(g.ctx, ex.recorded.Index)
-		if err != nil {
-			return false, err
-		}
-		after, err := g.recordedRequest(next.Index)
-		if err != nil {
-			return false, err
-		}
-		added = withoutEdits(after.Said(before), ex.inherited(next))
-	}
-	answers := make([]wire.Answer, len(ex.calls))
-	for i, c := range ex.calls {
-		answers[i] = *ex.splice.Answers[i]
-		if err := s.checkMock(c); err != nil {
-			return false, err
-		}
-	}
-	ex.splice.Withheld = slices.Concat(ex.splice.Withheld, ex.splice.Reply, ex.base.Protocol.WithAnswers(added, answers))
-	ex.splice.Reply, ex.splice.Answers = nil, nil
-	return true, nil
-}
-
-// withoutEdits drops the messages that an earlier fork added. They are added
-// again when its edits are adopted.
-func withoutEdits(added []wire.Item, edits []run.RequestEdit) []wire.Item {
-	for _, edit := range edits {
-		if edit.Message != nil && !edit.Replaces && len(added) > 0 {
-			added = added[:len(added)-1]
-		}
-	}
-	return added
-}
-
-// checkMock finds a mock that makes an offline replay's next request differ.
-func (s *script) checkMock(c *call) error {
-	if s.From != nil || s.AcceptChanges || c.ruling.Action != policy.Mock || c.ruling.found == nil {
-		return nil
-	}
-	recorded, mocked := c.ruling.found.ModelResult().Text, c.step.Call.ModelResult().Text
-	if run.Canonical(recorded) == run.Canonical(mocked) {
-		return nil
-	}
-	return run.Divergedf("the mocked result of %s differs from step %d, so the next request would too. Use --from to see what the model makes of it.\n%s",
-		c.ruling.Tool, c.recorded.Index, conversation.DiffText("recorded", "mocked", strings.TrimSpace(recorded)+"\n", mocked+"\n"))
 }

@@ -180,7 +180,7 @@ func (g *Gate) unprompted(request ToolCall, parent *call) (*call, error) {
 	args := request.Args
 	if g.Replay != nil {
 		var err error
-		if c.recorded, err = g.script.findUnprompted(request, parent); err != nil {
+		if c.recorded, err = g.findUnprompted(request, parent); err != nil {
 			return nil, err
 		}
 		// The recorded call had been given other arguments by an edit.

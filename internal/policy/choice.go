@@ -55,11 +55,12 @@ func (r *Rules) Choose(tool string, declared run.Declaration) Choice {
 	if pattern, ok := best(r.Config, tool, ruleLevelRank); ok {
 		choice.Level = r.Config[pattern].Level
 	}
-	for pattern, rule := range r.Config {
-		choice.PassThrough = choice.PassThrough || rule.PassThrough && Matches(pattern, tool)
-	}
 	r.fromSettings(&choice, declared.Policy)
 	r.tighten(&choice)
+	// Such a call runs even in the history, so a write must be given it by name.
+	if pattern, ok := best(r.Config, tool, func(run.ToolRule) int { return 0 }); ok {
+		choice.PassThrough = r.Config[pattern].PassThrough && (pattern == tool || !choice.Level.IsWrite())
+	}
 	r.fromFlags(&choice)
 	return choice
 }

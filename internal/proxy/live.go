@@ -33,6 +33,7 @@ func (in *inbound) passOn(w http.ResponseWriter, d *download, finish func()) {
 		in.session.Gate.Lose("a reply is " + err.Error())
 		_, _ = io.Copy(io.Discard, d)
 	}
+	d.HungUp = in.http.Context().Err() != nil
 	finish()
 	if d.Broken != "" {
 		flush()

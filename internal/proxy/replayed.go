@@ -135,6 +135,7 @@ func (r *replayed) obtain(round *gate.Round) (*answer, error) {
 	d.decoded = func(chunk []byte) { take(splitter.Write(chunk)) }
 	err := d.fetch()
 	take(splitter.Close())
+	d.HungUp = r.http.Context().Err() != nil
 	if a.reply = readReply(r.protocol, a.Response, assembler); err != nil {
 		return a, fmt.Errorf("the model's reply is %w", err)
 	}
@@ -241,7 +242,7 @@ func (r *replayed) dropInterimText(settlement gate.Settlement) {
 func (r *replayed) recover(round *gate.Round, a *answer) bool {
 	r.attempts++
 	switch wait, retry := RetryAfter(a.Status, a.header, r.attempts); {
-	case r.exchange.Repairs(a.Response), len(r.replies) > 0 && r.exchange.WasRetried():
+	case r.exchange.Repairs(a.Response), (len(r.replies) > 0 || a.HungUp) && r.exchange.WasRetried():
 		return true
 	case len(r.replies) > 0 && round.Recorded == nil && retry:
 		r.awaitUpstream(func() { _ = Sleep(r.http.Context(), wait) })

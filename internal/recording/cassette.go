@@ -51,7 +51,7 @@ func (c *Cassette) take(steps []run.Step, history int, counts map[callKey]int) {
 	made := map[callKey]int{}
 	for i, step := range steps {
 		// A made-up result says nothing of the world.
-		if step.Call == nil || step.Source == run.SourceBlocked || step.Source == run.SourceMocked {
+		if step.Call == nil || step.Source == run.SourceBlocked || step.Source == run.SourceMocked || step.Call.Borrowed {
 			continue
 		}
 		key := c.key(step.Call.Name, step.Call.Args)

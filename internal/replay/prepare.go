@@ -70,6 +70,11 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Prepared, error
 	}
 	recorded.Reader = e.reader(recorded.Run.Dir, p.Dir)
 	recorded.Reader.Ignore(recorded.Profile.Ignored())
+	for _, step := range recorded.Steps {
+		if step.Call != nil && step.Call.Caller != run.NoStep {
+			recorded.Reader.Respect(step.Call.Args)
+		}
+	}
 	if p.Offered, err = recorded.OfferedTools(ctx); err != nil {
 		return nil, err
 	}

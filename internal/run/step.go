@@ -101,6 +101,8 @@ type Exchange struct {
 	Error       string  `json:"error,omitempty"`
 	// Broken says that the connection failed in the middle of the reply.
 	Broken bool `json:"broken,omitempty"`
+	// HungUp says that the program stopped waiting for the reply.
+	HungUp bool `json:"hungUp,omitempty"`
 
 	Model   string `json:"model,omitempty"`
 	ReplyID string `json:"replyId,omitempty"`
@@ -149,6 +151,8 @@ type Call struct {
 	Policy    Policy `json:"policy,omitempty"`
 	DecidedBy string `json:"decidedBy,omitempty"`
 	Stale     bool   `json:"stale,omitempty"`
+	// Borrowed marks a result that is not this call's own: another's, or a mock served as history.
+	Borrowed bool `json:"borrowed,omitempty"`
 }
 
 // Known reports whether the outcome of the call was recorded.
@@ -202,7 +206,7 @@ func (e RequestEdit) IsZero() bool {
 	return e.Model == "" && e.System == nil && len(e.Set) == 0 && e.Message == nil
 }
 
-// Field is a dotted path in a request and the JSON to put there.
+// Field is a dotted path in a request and the JSON to put there. An empty value removes it.
 type Field struct {
 	Path  string `json:"path"`
 	Value string `json:"value"`

@@ -29,6 +29,9 @@ type agent struct {
 // forkLine is in the first reply that a fork gets from the live model.
 const forkLine = "line-05"
 
+// executedLines are those of the second tool from there on.
+var executedLines = [2]string{"line-06", "line-09"}
+
 // script has replies that a fork splits, withholds whole and hands on whole.
 // The fork executes the calls for the two given lines.
 func (a agent) script(executed [2]string) script {
@@ -63,7 +66,7 @@ func runScenario(t *testing.T, a agent) (*world.World, string) {
 	}
 
 	t.Log("record")
-	executed := [2]string{"line-06", "line-09"}
+	executed := executedLines
 	recorded := a.script(executed)
 	w.Model(recorded.model(w))
 	result := w.Retake(0, append([]string{"record", "--"}, a.command...)...)

@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [agents]
 linters:
   enable: [bodyclose, depguard, errorlint, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
   exclusions:
@@ -20,42 +22,51 @@ linters:
         report:
           deny: [{pkg: github.com/retake-dev/retake/internal/report}, {pkg: github.com/retake-dev/retake/internal/display}]
           files: [*internal, "!**/internal/{testkit,cli,demo,report,display}/**"]
+        serve:
+          deny: [{pkg: github.com/retake-dev/retake/internal/serve}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve}/**"]
         replay:
           deny: [{pkg: github.com/retake-dev/retake/internal/replay}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay}/**"]
+        attach:
+          deny: [{pkg: github.com/retake-dev/retake/internal/attach}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach}/**"]
         agent:
           deny: [{pkg: github.com/retake-dev/retake/internal/agent}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent}/**"]
         program:
           deny: [{pkg: github.com/retake-dev/retake/internal/program}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program}/**"]
         proxy:
           deny: [{pkg: github.com/retake-dev/retake/internal/proxy}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy}/**"]
         gate:
           deny: [{pkg: github.com/retake-dev/retake/internal/gate}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate}/**"]
         recording:
           deny: [{pkg: github.com/retake-dev/retake/internal/recording}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate,recording}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording}/**"]
         archive:
           deny: [{pkg: github.com/retake-dev/retake/internal/archive}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate,recording,archive}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording,archive}/**"]
         store:
           deny: [{pkg: github.com/retake-dev/retake/internal/store}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate,recording,archive,store}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording,archive,store}/**"]
         conversation:
           deny: [{pkg: github.com/retake-dev/retake/internal/conversation}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate,recording,archive,store,conversation}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording,archive,store,conversation}/**"]
+        profile:
+          deny: [{pkg: github.com/retake-dev/retake/internal/profile}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording,archive,store,conversation,profile}/**"]
         wire:
           deny: [{pkg: github.com/retake-dev/retake/internal/wire}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate,recording,archive,store,conversation,scripted,wire}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording,archive,store,conversation,profile,scripted,wire}/**"]
         policy:
           deny: [{pkg: github.com/retake-dev/retake/internal/policy}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate,recording,archive,store,conversation,scripted,wire,policy}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording,archive,store,conversation,profile,scripted,wire,policy}/**"]
         config:
           deny: [{pkg: github.com/retake-dev/retake/internal/config}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,replay,agent,program,proxy,gate,recording,archive,store,conversation,scripted,wire,policy,config}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording,archive,store,conversation,profile,scripted,wire,policy,config}/**"]
         sdk:
           allow: [$gostd]
           files: ["${config-path}/*.go"]

@@ -1,13 +1,23 @@
 GOLANGCI_LINT ?= golangci-lint
 FUZZTIME ?= 10s
 
+# The real agents take 2 GB, so they are installed outside the checkout. Set
+# RETAKE_TEST_AGENTS to a folder with node_modules to use your own install.
+AGENTS_HOME ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/retake-test-agents
+# Flags for their suite, such as -short or -run.
+AGENTS_FLAGS ?=
+
+NPM_CI := npm ci --ignore-scripts --no-audit --no-fund
+# The others may import the SDK, so it is built first.
+NODE_PACKAGES := sdk/ts $(filter-out sdk/ts,$(patsubst %/package.json,%,$(wildcard sdk/*/package.json)))
+
 # Each Go module of the checkout. A nested one keeps heavy test clients out of the main one.
 MODULES := $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path '*/node_modules/*' -not -path '*/testdata/*' | sort))
 
 # test-all runs these. A suite in another language is one more target here.
-SUITES := test-race test-space
+SUITES := test-race test-space test-node test-agents
 
-.PHONY: build test test-all $(SUITES) lint cross fuzz bench
+.PHONY: build build-node install-agents test test-all $(SUITES) lint lint-go lint-node cross fuzz bench
 
 # The static binary, as ./retake.
 build:
@@ -27,7 +37,39 @@ test-race:
 test-space:
 	go test ./bench -run '^$$' -bench Space -benchtime 1x
 
-lint:
+# The targets from here to test-agents need Node 24.
+node_modules/.package-lock.json: package-lock.json
+	$(NPM_CI) --include=dev
+
+build-node: node_modules/.package-lock.json
+	set -e; for package in $(NODE_PACKAGES); do npm --prefix $$package run --if-present build; done
+
+test-node: build-node
+	set -e; for package in $(NODE_PACKAGES); do npm --prefix $$package run --if-present test; done
+
+# The last copy marks the install as whole. Of the agents' install scripts, only OpenClaw's is needed.
+install-agents:
+	@cmp -s test/agents/package-lock.json "$(AGENTS_HOME)/installed.json" || { set -ex; \
+		mkdir -p "$(AGENTS_HOME)"; \
+		cp test/agents/package.json test/agents/package-lock.json "$(AGENTS_HOME)"; \
+		cd "$(AGENTS_HOME)"; \
+		rm -f installed.json; \
+		$(NPM_CI); \
+		(cd node_modules/openclaw && env -i PATH="$$PATH" HOME="$(AGENTS_HOME)/home" node scripts/postinstall-bundled-plugins.mjs); \
+		cp package-lock.json installed.json; \
+	}
+
+# Real agents, in a network namespace that has only loopback. It needs Linux, unshare and ip.
+test-agents: build-node $(if $(RETAKE_TEST_AGENTS),,install-agents)
+	RETAKE_TEST_AGENTS="$(or $(RETAKE_TEST_AGENTS),$(AGENTS_HOME))" go test -tags agents -count 1 -timeout 60m $(AGENTS_FLAGS) ./test/agents
+
+lint: lint-go lint-node
+
+lint-node: build-node
+	node_modules/.bin/biome check --error-on-warnings
+	set -e; for project in $(wildcard sdk/*/tsconfig.json); do node_modules/.bin/tsc --noEmit -p $$project; done
+
+lint-go:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }
 	set -e; for module in $(MODULES); do (cd $$module && $(GOLANGCI_LINT) run --config "$(CURDIR)/.golangci.yml" ./...); done
 

@@ -1,0 +1,86 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/retake-dev/retake/internal/scripted"
+	"github.com/retake-dev/retake/internal/testkit"
+	"github.com/retake-dev/retake/internal/testkit/world"
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+// emailingModel looks an order up, and emails what it was told.
+func emailingModel(request scripted.Request) scripted.Reply {
+	switch results := request.Results(); len(results) {
+	case 0:
+		return scripted.Reply{Calls: []wire.Call{{ID: "call_1", Name: "look_up_order", Args: `{"order_id":"1042"}`}}}
+	case 1:
+		return scripted.Reply{Calls: []wire.Call{{ID: "call_2", Name: "send_email", Args: `{"to":"ada@example.com","text":"` + results[0] + `"}`}}}
+	}
+	return scripted.Reply{Text: "Ada knows now."}
+}
+
+func TestThePythonGuideWorksAsWritten(t *testing.T) {
+	t.Parallel()
+	// A version manager's shim may not work with the world's HOME.
+	python, err := exec.Command("python3", "-c", "import sys; print(sys.executable)").Output()
+	if err != nil {
+		testkit.Missing(t, "python3")
+	}
+	guide, err := os.ReadFile(filepath.Join(testkit.Root(), "docs", "agents", "python.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := world.New(t)
+	if err := os.CopyFS(w.Dir, os.DirFS(filepath.Join(testkit.Root(), "examples", "python"))); err != nil {
+		t.Fatal(err)
+	}
+	blocks := regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindAllStringSubmatch(string(guide), -1)
+	nextBlock := func() string {
+		if len(blocks) == 0 {
+			t.Fatal("the guide has fewer steps than this test")
+		}
+		block := blocks[0][1]
+		blocks = blocks[1:]
+		return block
+	}
+	step := func(code int) world.Result {
+		t.Helper()
+		line := nextBlock()
+		shell := exec.Command("sh", "-c", `PATH="$0:$PATH"; `+line, filepath.Dir(strings.TrimSpace(string(python))))
+		shell.Dir, shell.Env = w.Dir, w.Env
+		result := w.Run(shell)
+		if result.Code != code {
+			t.Fatalf("%sexit %d, want %d\n%s%s", line, result.Code, code, result.Stdout, result.Stderr)
+		}
+		return result
+	}
+
+	w.Model(emailingModel)
+	w.Contains(step(0).Stdout, "Ada knows now.")
+
+	w.Offline()
+	w.Contains(step(0).Stdout, "Ada knows now.")
+
+	step(0)
+	w.Contains(strings.Join(w.TakeLines("tools.json"), "\n"), `"look_up_order": {"SideEffectLevel": "write"}`, `"send_email": {"SideEffectLevel": "write"}`)
+	w.Write("tools.json", nextBlock())
+
+	w.Model(emailingModel)
+	w.Contains(step(4).Stderr, "send_email", "external_irreversible")
+	w.Contains(step(0).Stdout, "Ada knows now.")
+	w.Contains(step(0).Stdout, "ada@example.com", "Order 1042 is lost.")
+
+	if sent := w.TakeLines("outbox.txt"); !slices.Equal(sent, []string{"ada@example.com: Order 1042 ships on Friday."}) {
+		t.Errorf("the outbox holds %q", sent)
+	}
+	if len(blocks) > 0 {
+		t.Errorf("this test does not follow the guide from:\n%s", blocks[0][1])
+	}
+}

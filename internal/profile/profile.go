@@ -31,6 +31,21 @@ type Profile struct {
 	// Ignore matches text that differs between equal runs.
 	Ignore      []*regexp.Regexp
 	Dispatchers []Dispatcher
+
+	// Commands lists the names of its program and of its npm packages.
+	Commands []string
+	// ValueFlags lists the flags that take a value.
+	ValueFlags []string
+	// Folder lists paths, as Source.File does, for a working folder that a flag names.
+	Folder   []string
+	Config   Config
+	BaseURLs []BaseURL
+	// Overrides are tried in order, and the first whose condition holds counts.
+	Overrides []Override
+	// Rewrites keep a replay out of the user's own sessions.
+	Rewrites []Rewrite
+	// Advice says how to point the agent at the proxy by hand.
+	Advice string
 }
 
 //go:embed agents

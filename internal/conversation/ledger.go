@@ -18,8 +18,9 @@ type Shown[T any] struct {
 	empty    bool
 	// asked and opening identify the request that the reply answered.
 	asked, opening digest
-	continued      bool
-	splice         *Splice
+	// visited says that a request has gone on from the reply, and continued that it got one too.
+	visited, continued bool
+	splice             *Splice
 	// splices counts the spliced replies up to and including this one.
 	splices int
 }
@@ -112,6 +113,13 @@ type Place[T any] struct {
 	span        span
 }
 
+// Visit notes that the request was taken in, so that an equal one prefers an equal reply.
+func (p Place[T]) Visit() {
+	if p.Shown != nil {
+		p.Shown.visited = true
+	}
+}
+
 // Find returns the reply that a request continues.
 func (l *Ledger[T]) Find(request *View) Place[T] {
 	var place Place[T]
@@ -126,7 +134,7 @@ func (l *Ledger[T]) Find(request *View) Place[T] {
 				continue
 			}
 			sameIDs := slices.EqualFunc(shown.calls, calls, func(a wire.Call, b AnsweredCall) bool { return a.ID == b.ID })
-			if score := rank(sameContent, sameIDs, sameAsked, shown.opening == opening, shown.Signature == signature, !shown.continued); score > place.Sureness {
+			if score := rank(sameContent, sameIDs, sameAsked, shown.opening == opening, shown.Signature == signature, !shown.visited, !shown.continued); score > place.Sureness {
 				place = Place[T]{Shown: shown, Sureness: score, SameOpening: shown.opening == opening, span: candidate}
 			}
 		}

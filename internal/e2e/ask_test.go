@@ -77,3 +77,19 @@ func TestAMissAsksAndShowsTheDifference(t *testing.T) {
 	}
 	s.saw("query a in record #1")
 }
+
+// attended is a command with a person at its terminal.
+type attended struct {
+	*background
+	keyboard io.Writer
+}
+
+func (s *session) onTerminal(args ...string) attended {
+	command := s.Command(args...)
+	terminal, err := pty.Start(command)
+	if err != nil {
+		s.T.Fatal(err)
+	}
+	s.T.Cleanup(func() { terminal.Close() })
+	return attended{&background{s: s, command: command, stdout: bufio.NewScanner(terminal), exports: map[string]string{}}, terminal}
+}

@@ -51,8 +51,9 @@ func (g *Gate) number(c *call, thread, parent int, details run.Call) {
 }
 
 // settle decides all the calls of one reply before any of them may run. The
-// caller holds deciding and mu; mu is let go while a person is asked.
-func (g *Gate) settle(calls []*call) error {
+// caller holds deciding and mu; mu is let go while a person is asked. check
+// has the last word on the decisions.
+func (g *Gate) settle(calls []*call, check func() error) error {
 	for _, c := range calls {
 		c.ruling = g.judge.rule(c.step.Call.Name, c.step.Call.Args, g.declared(c.step.Call.Name), c.recorded)
 	}
@@ -63,7 +64,7 @@ func (g *Gate) settle(calls []*call) error {
 	for i := 0; i < len(calls) && err == nil; i++ {
 		err = g.confirm(&calls[i].ruling)
 	}
-	if err = cmp.Or(g.stopErr, err); err != nil {
+	if err = cmp.Or(g.stopErr, err, check()); err != nil {
 		g.block(calls)
 		return g.stop(err)
 	}

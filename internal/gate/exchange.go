@@ -84,6 +84,7 @@ func (g *Gate) Open(protocol wire.Protocol, request Request) (*Exchange, error) 
 	}
 	ex := &Exchange{gate: g, request: request, program: g.stored.Expand(g.withPrelude(sent))}
 	ex.key, ex.place = ex.program.Key(), g.ledger.Find(ex.program)
+	ex.place.Visit()
 	ex.takeResults()
 	if err := ex.restore(); err != nil {
 		return nil, g.stop(rewritten())
@@ -129,7 +130,7 @@ func (ex *Exchange) findThread() error {
 	if shown := ex.place.Shown; shown != nil && !shown.State.taken && !ex.program.Signature().IsSideOf(shown.Signature) {
 		at, ex.thread = shown.State, shown.State.thread
 	}
-	if earlier, ok := g.unfinished[ex.key]; ok {
+	if earlier, ok := g.unfinished[ex.key]; ok && earlier.place.Shown == ex.place.Shown {
 		delete(g.unfinished, ex.key)
 		// After withheld calls, the same request is a fresh start unless the recording has it as a retry.
 		if len(earlier.splice.Withheld) == 0 || earlier.recorded == nil || g.script.retries(earlier.thread) {
@@ -235,7 +236,7 @@ func (ex *Exchange) Abandon() {
 		return
 	}
 	ex.closed = true
-	g.unfinished[ex.key] = &Exchange{thread: ex.thread, splice: ex.splice, carried: ex.carried, unbind: ex.unbind, recorded: ex.recorded}
+	g.unfinished[ex.key] = &Exchange{place: conversation.Place[*position]{Shown: ex.place.Shown}, thread: ex.thread, splice: ex.splice, carried: ex.carried, unbind: ex.unbind, recorded: ex.recorded}
 	if len(ex.splice.Withheld) > 0 {
 		g.unfinished[ex.key].program = ex.program
 	}

@@ -55,16 +55,18 @@ func (ex *Exchange) couldBe(c *candidate) bool {
 	return sameAgent && !g.replaceable(c.step) && g.containerOf(ex.program) == nil
 }
 
-// discarded reports whether the recorded program threw a reply away without
-// running its calls, and sent the same request again.
+// discarded reports whether the recorded program gave up on a reply, or threw it
+// away without running its calls, and sent the same request again.
 func (g *Gate) discarded(c *candidate) (bool, error) {
 	s := g.script
 	calls := s.Recording.CallsOf(c.step.Index)
-	if len(c.thread.ahead) != 1 || !s.inHistory(c.step) || len(calls) == 0 || slices.ContainsFunc(calls, func(call *run.Step) bool {
+	matters := func(call *run.Step) bool {
 		choice := g.Rules.Choose(call.Call.Name, g.declared(call.Call.Name))
-		return call.Call.Known() || call.Call.Wrapped || call.Index >= s.history ||
-			g.Rules.Decide(choice, policy.Situation{Place: policy.InHistory, Lookup: policy.Unknown}).Action != policy.Ask || g.Rules.AllMayExecute()
-	}) {
+		action := g.Rules.Decide(choice, policy.Situation{Place: policy.InHistory, Lookup: policy.Unknown}).Action
+		return call.Call.Known() || call.Call.Wrapped || !s.inHistory(call) || action == policy.Execute || action == policy.HandOver
+	}
+	unused := c.step.Exchange.HungUp || len(calls) > 0 && !g.Rules.AllMayExecute()
+	if !unused || len(c.thread.ahead) != 1 || !s.inHistory(c.step) || slices.ContainsFunc(calls, matters) {
 		return false, nil
 	}
 	for _, t := range s.threads {

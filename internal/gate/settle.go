@@ -94,12 +94,8 @@ func (ex *Exchange) Settle(reply *wire.Reply) (Settlement, error) {
 		return Settlement{}, g.stop(run.Stoppedf("stopped at step %d: the recording lacks some of its tool calls, so they may or may not have run. Fork from before it", ex.recorded.Index))
 	}
 	g.awaitAnnouncements(ex.calls)
-	if err := g.settle(ex.calls); err != nil {
+	if err := g.settle(ex.calls, func() error { return ex.checkOffered(asked) }); err != nil {
 		return Settlement{}, err
-	}
-	if err := ex.checkOffered(asked); err != nil {
-		g.block(ex.calls)
-		return Settlement{}, g.stop(err)
 	}
 	settlement := ex.split(reply, asked)
 	if err := g.save(own(ex.calls...)...); err != nil {

@@ -193,7 +193,7 @@ func (g *Gate) unprompted(request ToolCall, parent *call) (*call, error) {
 		g.observe(c.step)
 		return c, nil
 	}
-	return c, g.settle([]*call{c})
+	return c, g.settle([]*call{c}, func() error { return nil })
 }
 
 // checkName warns of a wrapper that seems to run a call of another name.

@@ -1,0 +1,3 @@
+declare module "openclaw/plugin-sdk/diagnostic-runtime" {
+  export function createDiagnosticTraceContextFromActiveScope(): { traceId: string };
+}

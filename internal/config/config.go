@@ -15,6 +15,9 @@ type Config struct {
 	Providers           map[string]Provider   `names:"id" doc:"Model providers, by an id of your choice"`
 	ProviderPreferences map[string]Preference `names:"id" doc:"Choices for each provider, by its id"`
 	Replay              Replay                `doc:"What a replay does with tools and requests"`
+	Tools               Tools                 `doc:"The built-in tools"`
+	EnabledTools        []string              `doc:"The tools that the built-in agent is offered. When empty, all"`
+	Security            Security              `doc:"What no built-in tool may do"`
 
 	// Warnings names what was in a file and was not taken as written.
 	Warnings []string `key:"-"`

@@ -71,6 +71,16 @@ type Run struct {
 	// only ever shown: no request is sent to a host that a recording names.
 	Hosts map[string]string `json:"hosts,omitempty"`
 
+	// Builtin marks a run of Retake's own tools, which a fork's loop can execute.
+	Builtin bool `json:"builtin,omitempty"`
+	// Workspace is the folder whose files are snapshotted. A fork has its own copy of it in Copy.
+	Workspace string `json:"workspace,omitempty"`
+	Copy      string `json:"copy,omitempty"`
+	// FilesBefore holds all the files as a live run found them. FilesAfter holds
+	// what changed after the last tool call.
+	FilesBefore SnapshotID `json:"filesBefore,omitempty"`
+	FilesAfter  SnapshotID `json:"filesAfter,omitempty"`
+
 	// Profile names the agent, if Retake knows it.
 	Profile string `json:"profile,omitempty"`
 	// Hosted says that a plugin in the agent's server can start a fork's turn there.
@@ -85,6 +95,9 @@ type Run struct {
 
 	Totals Totals `json:"totals,omitzero"`
 }
+
+// SnapshotID names a stored set of changes to files. Zero stands for no change.
+type SnapshotID int64
 
 // Totals sums up a run, so that a list of runs need not read their steps.
 type Totals struct {

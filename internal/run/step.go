@@ -146,6 +146,9 @@ type Call struct {
 	// Until is how many steps had begun when the call ended.
 	Until int `json:"until,omitempty"`
 
+	// Files holds what had changed in the workspace when the call ended.
+	Files SnapshotID `json:"files,omitempty"`
+
 	Level Level `json:"level,omitempty"`
 	// Policy and DecidedBy are set on calls that a replay decided.
 	Policy    Policy `json:"policy,omitempty"`

@@ -1,0 +1,91 @@
+package toolbox
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"github.com/retake-dev/retake/internal/config"
+)
+
+// Env is the place in which tools work.
+type Env struct {
+	Config *config.Config
+	// Home is RETAKE_HOME, and Thread names the conversation's folders in it.
+	Home, Thread string
+	// Root is the workspace as the model knows it, with links resolved. Dir is
+	// where its files are read and written: another folder, in a fork.
+	Root, Dir string
+	// Own lists Retake's config files and its store, which tools are refused.
+	Own []string
+	// Approver is nil when nobody is there. Yes approves without asking.
+	Approver Approver
+	Yes      bool
+	// Warn tells the user something.
+	Warn func(message string)
+
+	asking   sync.Mutex
+	approved map[string]bool
+}
+
+// IsFork reports whether tools work in a copy of the workspace.
+func (e *Env) IsFork() bool { return e.Dir != e.Root }
+
+// Approval is a question about one call.
+type Approval struct {
+	Tool string
+	// Action is what the call would do, such as its command, and Reason why it needs leave.
+	Action, Reason string
+	// Scope, if not empty, describes all that an answer of Always would allow.
+	Scope string
+}
+
+// Answer is a person's word on an Approval.
+type Answer int
+
+// The answers.
+const (
+	Deny Answer = iota
+	Once
+	ForScope
+)
+
+// Approver asks a person.
+type Approver interface {
+	Approve(ctx context.Context, approval Approval) (Answer, error)
+}
+
+type confirmedKey struct{}
+
+// Confirmed marks a call that a person has just approved as a whole.
+func Confirmed(ctx context.Context) context.Context {
+	return context.WithValue(ctx, confirmedKey{}, true)
+}
+
+// Approve returns nil if a call may go on, and ApprovalRejected if not.
+func (e *Env) Approve(ctx context.Context, approval Approval) error {
+	if e.Yes || ctx.Value(confirmedKey{}) != nil {
+		return nil
+	}
+	if e.Approver == nil {
+		return Failf(ApprovalRejected, "%s, and nobody is here to approve it. The user can allow it with --yes", strings.TrimSuffix(approval.Reason, "."))
+	}
+	e.asking.Lock()
+	defer e.asking.Unlock()
+	if e.approved[approval.Scope] {
+		return nil
+	}
+	answer, err := e.Approver.Approve(ctx, approval)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	} else if err != nil || answer == Deny {
+		return Failf(ApprovalRejected, "%s, and the user did not approve it", strings.TrimSuffix(approval.Reason, "."))
+	}
+	if answer == ForScope && approval.Scope != "" {
+		if e.approved == nil {
+			e.approved = map[string]bool{}
+		}
+		e.approved[approval.Scope] = true
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package toolbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+)
+
+// spill moves a long result to a file, and returns its start and its end.
+func (b *Toolbox) spill(tool *Tool, text string) string {
+	limits := b.Env.Config.Tools.ResultLimits
+	limit := cmp.Or(tool.Limit, limits.MaxToolResultChars)
+	if limit <= 0 || utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	where := "Read the whole result with ReadFile: "
+	if path, err := b.save(text); err != nil {
+		where = "The whole result could not be saved: " + err.Error()
+	} else {
+		where += path
+	}
+	note := func(lines, characters int) string {
+		return fmt.Sprintf("\n[%d lines (%d characters) left out. %s]\n", lines, characters, where)
+	}
+	lines := strings.SplitAfter(strings.TrimSuffix(text, "\n"), "\n")
+	kept := min(limits.SpillPreviewLines, len(lines))
+	room := max(0, limit-utf8.RuneCountInString(note(len(lines), len(text))))
+	head := FirstChars(strings.Join(lines[:kept], ""), room/2)
+	tail := LastChars(strings.Join(lines[len(lines)-kept:], ""), room-utf8.RuneCountInString(head))
+	left := text[len(head):max(len(head), len(strings.TrimSuffix(text, "\n"))-len(tail))]
+	// A limit too small for the note keeps its end, where the path is.
+	return LastChars(strings.TrimSuffix(head, "\n")+note(strings.Count(left, "\n"), utf8.RuneCountInString(left))+tail, limit)
+}
+
+func (b *Toolbox) save(text string) (string, error) {
+	dir := filepath.Join(b.Env.Home, SpillFolder, b.Env.Thread)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp(dir, "*.txt")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(text)
+	return file.Name(), errors.Join(err, file.Close())
+}
+
+// FirstChars returns the first n code points of text.
+func FirstChars(text string, n int) string {
+	for at := range text {
+		if n--; n < 0 {
+			return text[:at]
+		}
+	}
+	return text
+}
+
+// LastChars returns the last n code points of text.
+func LastChars(text string, n int) string {
+	start := len(text)
+	for ; start > 0 && n > 0; n-- {
+		_, size := utf8.DecodeLastRuneInString(text[:start])
+		start -= size
+	}
+	return text[start:]
+}

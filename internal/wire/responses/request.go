@@ -42,7 +42,12 @@ func (Protocol) ParseRequest(_, body string) (*wire.Request, error) {
 	case input.Type != gjson.Null || request.PreviousID+request.Conversation+request.System == "" && !fields["prompt"].IsObject():
 		return nil, errors.New("the request has no input")
 	}
-	for _, raw := range rawjson.Elements(fields["tools"]) {
+	definitions := rawjson.Elements(fields["tools"])
+	// Some programs offer all their tools in the first item, and none in "tools".
+	if len(request.Items) > 0 && gjson.Get(request.Items[0], "type").Str == "additional_tools" {
+		definitions = append(definitions, rawjson.Elements(gjson.Get(request.Items[0], "tools"))...)
+	}
+	for _, raw := range definitions {
 		request.Tools = append(request.Tools, readTools(gjson.Parse(raw))...)
 	}
 	return request, nil

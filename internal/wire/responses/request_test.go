@@ -53,6 +53,15 @@ func TestToolsAreNamedAsTheirCalls(t *testing.T) {
 	equal(t, hosted, map[string]bool{"crm.send": false, "patch": false, "computer": false, "shell": false, "tool_search": true, "mail": true})
 }
 
+func TestToolsInTheFirstItemAreOffered(t *testing.T) {
+	request, err := protocol.ParseRequest("", `{"input":[{"type":"additional_tools","role":"developer","tools":[
+		{"type":"namespace","name":"functions","tools":[{"name":"exec"}]},{"type":"function","name":"wait"}]}]}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, request.Tools, []wire.Tool{{Name: "exec", Raw: `{"name":"exec"}`}, {Name: "wait", Raw: `{"type":"function","name":"wait"}`}})
+}
+
 func TestWithSystemKeepsAdditionalTools(t *testing.T) {
 	equal(t,
 		protocol.WithSystem(`{"input":[{"type":"additional_tools","role":"developer"},{"role":"developer"},{"role":"user"},{"role":"system"}]}`, "new"),

@@ -33,7 +33,7 @@ var (
 
 // command is a command line, cut at the agent.
 type command struct {
-	// head ends with the agent's own word.
+	// head ends with the agent's own word. It is empty if a launcher is given no command.
 	head, args []string
 	// assigned holds what env sets, and assignedEnd is where in head more can be set.
 	assigned    map[string]string
@@ -60,12 +60,13 @@ func splitCommand(words []string) command {
 			}
 		}
 		if name == "env" {
-			c.assignedEnd = min(at, len(words)-1)
+			c.assignedEnd = at
 		}
 		at += current.operands
 	}
-	at = min(at+1, len(words))
-	c.head, c.args = slices.Clone(words[:at]), slices.Clone(words[at:])
+	if at < len(words) {
+		c.head, c.args = slices.Clone(words[:at+1]), slices.Clone(words[at+1:])
+	}
 	return c
 }
 
@@ -75,10 +76,10 @@ func programName(word string) string {
 
 // ForCommand returns the profile of the agent that a command starts, or nil.
 func ForCommand(words []string) *Profile {
-	if len(words) == 0 {
+	head := splitCommand(words).head
+	if len(head) == 0 {
 		return nil
 	}
-	head := splitCommand(words).head
 	word := filepath.ToSlash(head[len(head)-1])
 	return find(func(p *Profile) bool {
 		return slices.ContainsFunc(p.Commands, func(name string) bool {

@@ -41,6 +41,7 @@ func TestOpenClawMatchesOnAnotherDayInAnotherSession(t *testing.T) {
 	texts := []string{
 		"[Mon 2026-03-02 09:00 UTC] Book it\n\nRuntime: agent=main | session=agent:main:a | repo=/a | channel=webchat",
 		"[Tue 2026-03-03 17:30 GMT+5:30] Book it\n\nRuntime: agent=main | session=agent:main:retake-b | repo=/b",
+		"Working directory: /a\nTime zone: Asia/Tokyo\n[MISSING] Expected at: /a/b/Book it",
 		"[Wed 2026-03-04 08:15 CET] Conversation info: ⟦openclaw:ctx⟧\n```json\n{\"message_id\":\"4\"}\n```\n\nBook it",
 	}
 	if at := slices.IndexFunc(texts, func(text string) bool { return normaliser.Text(text) != "Book it" }); at >= 0 {

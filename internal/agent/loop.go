@@ -3,16 +3,17 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/wire"
 )
 
-// maxModelCalls bounds one user turn.
-const maxModelCalls = 200
+// DefaultMaxSteps bounds the model calls of one user turn.
+const DefaultMaxSteps = 200
 
 // Conversation is a request that grows.
 type Conversation struct {
@@ -28,18 +29,21 @@ type Conversation struct {
 
 // Loop drives a conversation.
 type Loop struct {
-	Gate  *gate.Gate
 	Model *Client
+	Tools *Tools
+	// MaxSteps is DefaultMaxSteps when zero.
+	MaxSteps int
 }
 
 // Turn goes on until the model answers without calling a tool.
 func (l *Loop) Turn(ctx context.Context, c *Conversation) error {
-	for range maxModelCalls {
+	limit := cmp.Or(l.MaxSteps, DefaultMaxSteps)
+	for range limit {
 		if answered, err := l.Step(ctx, c); answered || err != nil {
 			return err
 		}
 	}
-	return fmt.Errorf("the model was called %d times without giving an answer; check the results that it is given", maxModelCalls)
+	return fmt.Errorf("the step limit is reached: the model was called %d times without giving an answer", limit)
 }
 
 // Step makes one model call and its tool calls, and reports whether the model answered.
@@ -48,23 +52,22 @@ func (l *Loop) Step(ctx context.Context, c *Conversation) (answered bool, err er
 	if err != nil {
 		return false, err
 	}
+	live := c.Repeats == nil
 	c.Items, c.Repeats = slices.Concat(c.Items, reply.Items), nil
-	var answers []wire.Answer
-	for _, call := range wire.Calls(reply.Items) {
-		verdict, err := l.Gate.Begin(gate.ToolCall{Name: call.Name, Args: call.Args, CallID: call.ID})
-		if err != nil {
-			return false, err
-		}
-		if verdict.HandOver {
-			l.Model.show(call.Args + "\n")
+	calls := wire.Calls(reply.Items)
+	if len(calls) == 0 && reply.Truncated && live {
+		return true, errors.New("the model's answer ends early, at its limit on output")
+	}
+	outcomes, err := l.Tools.all(ctx, calls)
+	if err = cmp.Or(err, ctx.Err()); err != nil || len(calls) == 0 {
+		return true, err
+	}
+	for i, o := range outcomes {
+		if o.handOver {
+			l.Model.show(calls[i].Args + "\n")
 			answered = true
-			continue
 		}
-		answers = append(answers, wire.Answer{Call: call, Result: *verdict.Result})
 	}
-	if len(answers) == 0 {
-		return true, nil
-	}
-	c.Items = append(c.Items, c.Protocol.WithAnswers(nil, answers)...)
+	c.Items = append(c.Items, answerItems(c.Protocol, calls, outcomes)...)
 	return answered, nil
 }

@@ -26,6 +26,9 @@ type Provider struct {
 	Key string
 	// Model is the config's choice, or empty.
 	Model string
+	// Protocol is what a new conversation speaks there.
+	Protocol run.Protocol
+	OAuth    bool
 }
 
 var keyVariables = map[string][]string{
@@ -34,47 +37,84 @@ var keyVariables = map[string][]string{
 	proxy.GeminiRoute:    {"GEMINI_API_KEY", "GOOGLE_API_KEY"},
 }
 
-// FindProvider returns a provider that speaks a protocol: the config's, else
-// the environment's.
-func FindProvider(cfg *config.Config, protocol run.Protocol, getenv func(string) string) (Provider, error) {
-	name := proxy.RouteFor(protocol)
-	route := func(getenv func(string) string) (proxy.Route, error) {
-		routes, err := proxy.StandardRoutes(getenv)
-		if err != nil {
-			return proxy.Route{}, err
-		}
-		return routes[slices.IndexFunc(routes, func(r proxy.Route) bool { return r.Name == name })], nil
-	}
-	ids := slices.Sorted(maps.Keys(cfg.Providers))
+// FindProvider returns a provider that speaks a protocol: the config's, with
+// preferred first, else the environment's.
+func FindProvider(cfg *config.Config, protocol run.Protocol, preferred string, getenv func(string) string) (Provider, error) {
 	if _, _, ok := cfg.Provider(cfg.ProviderID); !ok && cfg.ProviderID != "" {
-		return Provider{}, run.Usagef("ProviderId is %q, which is not under Providers; add it, or use one of: %s", cfg.ProviderID, strings.Join(ids, ", "))
+		return configured(cfg, cfg.ProviderID)
 	}
-	for _, id := range slices.Insert(ids, 0, cfg.ProviderID) {
-		configured, model, ok := cfg.Provider(id)
-		if !ok || proxy.RouteFor(configured.Protocol) != name {
-			continue
+	for _, id := range slices.Insert(slices.Sorted(maps.Keys(cfg.Providers)), 0, preferred, cfg.ProviderID) {
+		if entry, _, ok := cfg.Provider(id); ok && proxy.RouteFor(entry.Protocol) == proxy.RouteFor(protocol) {
+			return configured(cfg, id)
 		}
-		own, err := route(func(string) string { return "" })
-		if configured.EndPoint != "" {
-			own.Upstream, err = proxy.ParseUpstream("Providers."+id+".EndPoint", configured.EndPoint)
-		}
-		own.Variable, own.Timeout = "", time.Duration(configured.NetworkTimeoutSeconds)*time.Second
-		return Provider{own, id, configured.APIKey, model}, err
 	}
-	fromEnvironment, err := route(getenv)
+	provider, isSet, err := fromEnvironment(protocol, getenv)
+	if err == nil && !isSet {
+		err = run.Usagef("the loop driver needs a provider that speaks %s: set %s or %s, or add one under Providers in the config",
+			protocol, keyVariables[provider.Name][0], provider.Variable)
+	}
+	return provider, err
+}
+
+// DefaultProvider returns the provider of a new conversation. id may be empty.
+func DefaultProvider(cfg *config.Config, id string, getenv func(string) string) (Provider, error) {
+	ids := slices.Sorted(maps.Keys(cfg.Providers))
+	if id = cmp.Or(id, cfg.ProviderID); id == "" && len(ids) == 1 {
+		id = ids[0]
+	}
+	if id != "" {
+		provider, err := configured(cfg, id)
+		if err == nil && provider.Protocol == run.Gemini {
+			err = run.Usagef("the built-in agent does not speak Gemini's own protocol; use its OpenAI-compatible endpoint")
+		}
+		return provider, err
+	}
+	if len(ids) > 0 {
+		return Provider{}, run.Usagef("the config has several providers; choose with ProviderId or --provider: %s", strings.Join(ids, ", "))
+	}
+	openAI := run.Responses
+	if getenv("OPENAI_BASE_URL") != "" {
+		openAI = run.ChatCompletions
+	}
+	for _, protocol := range []run.Protocol{openAI, run.Anthropic} {
+		if provider, isSet, err := fromEnvironment(protocol, getenv); isSet || err != nil {
+			return provider, err
+		}
+	}
+	return Provider{}, run.Usagef("there is no model provider: set OPENAI_API_KEY, ANTHROPIC_API_KEY or OPENAI_BASE_URL, or add one under Providers in the config")
+}
+
+func standardRoute(protocol run.Protocol, getenv func(string) string) (proxy.Route, error) {
+	routes, err := proxy.StandardRoutes(getenv)
 	if err != nil {
-		return Provider{}, err
+		return proxy.Route{}, err
 	}
-	provider := Provider{Route: fromEnvironment}
-	provider.Timeout = 10 * time.Minute
-	for _, variable := range keyVariables[name] {
+	return routes[slices.IndexFunc(routes, func(r proxy.Route) bool { return r.Name == proxy.RouteFor(protocol) })], nil
+}
+
+func configured(cfg *config.Config, id string) (Provider, error) {
+	entry, model, ok := cfg.Provider(id)
+	if !ok {
+		return Provider{}, run.Usagef("the provider %q is not under Providers in the config; add it, or use one of: %s",
+			id, strings.Join(slices.Sorted(maps.Keys(cfg.Providers)), ", "))
+	}
+	route, err := standardRoute(entry.Protocol, func(string) string { return "" })
+	if entry.EndPoint != "" {
+		route.Upstream, err = proxy.ParseUpstream("Providers."+id+".EndPoint", entry.EndPoint)
+	}
+	route.Variable, route.Timeout = "", time.Duration(entry.NetworkTimeoutSeconds)*time.Second
+	return Provider{route, id, entry.APIKey, model, entry.Protocol, entry.AuthMethod == "chatgptOAuth"}, err
+}
+
+func fromEnvironment(protocol run.Protocol, getenv func(string) string) (provider Provider, isSet bool, err error) {
+	if provider.Route, err = standardRoute(protocol, getenv); err != nil {
+		return provider, false, err
+	}
+	provider.Protocol, provider.Timeout = protocol, 10*time.Minute
+	for _, variable := range keyVariables[provider.Name] {
 		provider.Key = cmp.Or(provider.Key, strings.TrimSpace(getenv(variable)))
 	}
-	if provider.Key == "" && getenv(provider.Variable) == "" {
-		return Provider{}, run.Usagef("the loop driver needs a provider that speaks %s: set %s or %s, or add one under Providers in the config",
-			protocol, keyVariables[name][0], provider.Variable)
-	}
-	return provider, nil
+	return provider, provider.Key != "" || getenv(provider.Variable) != "", nil
 }
 
 func (p Provider) authorise(header http.Header) {
@@ -117,7 +157,7 @@ func (p Provider) UsualPath(protocol run.Protocol, recorded string) string {
 // NoModel returns the error for a conversation that names no model. It lists
 // those that the provider offers.
 func (p Provider) NoModel(ctx context.Context) error {
-	const message, mostListed = "neither the recording nor the config names a model; give one with --model", 40
+	const message, mostListed = "no model is named; give one with --model, or in the config as ProviderPreferences.ID.Model", 40
 	models, err := p.models(ctx)
 	if err != nil || len(models) == 0 {
 		return run.Usagef("%s (%s did not list its models)", message, p.Upstream.Host)

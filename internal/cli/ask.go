@@ -21,6 +21,7 @@ type option struct{ key, word, meaning string }
 
 var options = map[policy.Action]option{
 	policy.Execute: {"e", "execute", "really run it"},
+	policy.Always:  {"a", "always", "run it, and every later call of this tool"},
 	policy.Reuse:   {"r", "reuse", "use the recorded result"},
 	policy.Nearest: {"n", "nearest", "use the result of the nearest recorded call"},
 	policy.Mock:    {"m", "mock", "pretend that it ran"},

@@ -22,6 +22,8 @@ type call struct {
 	shared bool
 	// claimed says that a wrapper has asked about the call.
 	claimed bool
+	// told says that the step has all that the model is told of the call.
+	told bool
 	// withheld says that the program never sees the call.
 	withheld bool
 }
@@ -71,6 +73,9 @@ func (g *Gate) settle(calls []*call, check func() error) error {
 	for _, c := range calls {
 		g.carryOut(c)
 	}
+	if err := g.advance(calls); err != nil {
+		return g.stop(err)
+	}
 	return nil
 }
 
@@ -94,8 +99,8 @@ func (r *ruling) difference() string {
 
 // confirm turns an Ask into the person's answer.
 func (g *Gate) confirm(r *ruling) error {
-	if answer, ok := g.judge.answers[r.Tool]; ok && r.Cause == policy.NotDeclared {
-		r.Policy, r.Origin, r.Setting = answer, policy.FromConfig, "your answer"
+	if answer, ok := g.judge.answers[r.Tool]; ok && (r.Cause == policy.NotDeclared || r.Cause == policy.NeedsConfirm) {
+		r.Policy, r.Origin, r.Setting = answer, policy.FromConfig, answered
 		r.Decision = g.Rules.Decide(r.Choice, r.Situation)
 	}
 	if r.blocks() {
@@ -114,8 +119,10 @@ func (g *Gate) confirm(r *ruling) error {
 	if err != nil || answer == policy.Stop || !slices.Contains(r.Options, answer) {
 		return g.refusal(r)
 	}
-	r.Action, r.Setting = answer, "your answer"
-	if question.Lasting {
+	r.Action, r.Setting = answer, answered
+	if answer == policy.Always {
+		r.Action, g.judge.answers[r.Tool] = policy.Execute, run.ReExecute
+	} else if question.Lasting {
 		g.judge.answers[r.Tool] = map[policy.Action]run.Policy{
 			policy.Execute: run.ReExecute, policy.Reuse: run.ReuseResult, policy.Mock: run.MockResult,
 		}[answer]

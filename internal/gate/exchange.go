@@ -70,7 +70,7 @@ func (g *Gate) Open(protocol wire.Protocol, request Request) (*Exchange, error) 
 	if g.stopErr != nil {
 		return nil, g.stopErr
 	}
-	sent, err := g.Reader.Read(protocol, request.Path, string(request.Body))
+	sent, err := g.Reader.Read(protocol, request.Path, g.Move.toOriginal(string(request.Body)))
 	if err != nil {
 		return nil, errors.Join(ErrUnreadable, err)
 	}
@@ -118,10 +118,13 @@ func (ex *Exchange) takeResults() {
 		} else if !c.claimed && announced && !part.Result.IsError {
 			g.warn("the program answered %s without going through its wrapper, so forks enforce its policy at the wire", c.step.Call.Name)
 		}
-		c.step.Call.Result = new(part.Result)
+		if !c.told {
+			c.step.Call.Result = new(part.Result)
+		}
 		g.close(c)
 		ex.answered = append(ex.answered, c)
 	}
+	g.snapshot(slices.DeleteFunc(slices.Clone(ex.answered), func(c *call) bool { return c.claimed })...)
 }
 
 func (ex *Exchange) findThread() error {
@@ -205,7 +208,7 @@ func (ex *Exchange) Done(shown *wire.Reply, sent []byte) error {
 	if ex.closed {
 		return nil
 	}
-	ex.closed = true
+	ex.closed, shown = true, g.Move.forModel(ex.program.Protocol, shown)
 	var splice *conversation.Splice
 	if sent != nil || ex.splice.UserText != nil || len(ex.splice.Withheld) > 0 {
 		splice = &ex.splice

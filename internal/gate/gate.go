@@ -33,6 +33,10 @@ type Options struct {
 	Reader *conversation.Reader
 	// Replay is nil for a live run.
 	Replay *Replay
+	// Files is nil if no workspace is snapshotted.
+	Files Files
+	// Move is set where a restarted program works in a copy at another path.
+	Move *Move
 	// Warn tells the user something. Each message comes once.
 	Warn func(message string)
 	// Observe, if set, sees each step when it is answered or decided.
@@ -225,6 +229,7 @@ func (g *Gate) Finish(ending Ending) error {
 		g.Run.Status, g.Run.Error = run.Failed, err.Error()
 	}
 	g.takeInput()
+	g.Run.FilesAfter = g.changes()
 	if saveErr := g.saveRun(); err == nil {
 		err = saveErr
 	}

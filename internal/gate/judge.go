@@ -31,6 +31,9 @@ func newJudge(ctx context.Context, replay *Replay, rules *policy.Rules) (*judge,
 	return j, err
 }
 
+// answered is the setting behind a call that a person decided.
+const answered = "your answer"
+
 // ruling is the decision on one call, with all that carrying it out needs.
 type ruling struct {
 	policy.Choice
@@ -45,14 +48,19 @@ type ruling struct {
 
 // rule decides a call. recorded is the step that it repeats, if any.
 func (j *judge) rule(name, args string, declared run.Declaration, recorded *run.Step) ruling {
-	r := ruling{Choice: j.rules.Choose(name, declared), args: args}
-	if answer, ok := j.answers[name]; ok {
-		r.Policy, r.Origin, r.Setting = answer, policy.FromConfig, "your answer"
-	}
-	r.Absent, r.Attended = j.Loop, j.Asker != nil
 	isCheckpoint := recorded != nil && j.From != nil && recorded.Index == j.From.Step
 	if isCheckpoint && j.Args != nil {
-		r.args = *j.Args
+		args = *j.Args
+	}
+	r := ruling{args: args}
+	if j.Loop && j.Own != nil {
+		if own, has := j.Own(name, args); has {
+			declared, r.Own = own, true
+		}
+	}
+	r.Choice, r.Absent, r.Attended = j.rules.Choose(name, declared), j.Loop && !r.Own, j.Asker != nil
+	if answer, ok := j.answers[name]; ok {
+		r.Policy, r.Origin, r.Setting = answer, policy.FromConfig, answered
 	}
 	if recorded != nil && recorded.Index < j.history && recorded.Source != run.SourceBlocked {
 		r.Place, r.Lookup, r.Wrapped = policy.InHistory, policy.Unknown, recorded.Call.Wrapped

@@ -23,6 +23,8 @@ type Replay struct {
 	// Loop says that the built-in loop drives, which asks the gate about every
 	// call and takes results in the model's form.
 	Loop bool
+	// Own, if set, declares a call of a tool that the loop has.
+	Own func(tool, args string) (declared run.Declaration, has bool)
 	// Attached says that a running server drives, with a fresh conversation. One
 	// that opens with Marker gets the user's recorded message in its place.
 	Attached bool

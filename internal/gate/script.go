@@ -133,6 +133,8 @@ func (s *script) verdict(ending Ending) error {
 		return ending.Err
 	case missing >= 0:
 		return run.Divergedf("the program ended with exit code %d before it came to step %d of the recording", *ending.ExitCode, missing)
+	case s.From != nil && slices.ContainsFunc(s.threads, func(t *thread) bool { return t.id == s.Thread() && !t.started }) && !s.used[s.From.Step]:
+		return run.Divergedf("the program ended with exit code %d without starting the conversation that holds checkpoint %s. --driver loop starts at the checkpoint", *ending.ExitCode, s.From.ID)
 	case s.From == nil && !sameExit && recorded.ExitCode != nil && recorded.Status != run.Cancelled:
 		return run.Divergedf("the program made the recorded requests, but ended with exit code %d instead of %d", *ending.ExitCode, *recorded.ExitCode)
 	case s.From == nil && sameExit:

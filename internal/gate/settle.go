@@ -132,6 +132,9 @@ func (ex *Exchange) split(reply *wire.Reply, asked []wire.Call) Settlement {
 		}
 	}
 	ex.splice.Reply, ex.splice.Answers, ex.lastText = edited.Items, answers, wire.Text(reply.Items)
+	if moved, changed := g.Move.forProgram(ex.base.Protocol, edited.Items); changed {
+		edited.Items, settlement.Untouched = moved, false
+	}
 	return settlement
 }
 

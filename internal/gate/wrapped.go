@@ -30,6 +30,9 @@ type ToolCall struct {
 type Verdict struct {
 	Ticket  string
 	Execute bool
+	Source  run.Source
+	// Confirmed says that a person has approved the call.
+	Confirmed bool
 	// Args, if not empty, replace those of the call that is to be executed.
 	Args string
 	// HandOver marks a call that only carries the model's structured answer.
@@ -52,6 +55,7 @@ func (g *Gate) Begin(request ToolCall) (Verdict, error) {
 		return Verdict{}, err
 	}
 	parent := g.tickets[request.Parent]
+	request.Args = g.Move.toOriginal(request.Args)
 	c, err := g.pair(request, parent)
 	if err == nil && c == nil {
 		c, err = g.unprompted(request, parent)
@@ -78,10 +82,11 @@ func (g *Gate) Begin(request ToolCall) (Verdict, error) {
 func (g *Gate) verdict(c *call, request ToolCall) Verdict {
 	details := c.step.Call
 	verdict := Verdict{Ticket: g.Run.ID + "." + rand.Text(), Execute: c.runs(g), HandOver: c.ruling.Action == policy.HandOver}
+	verdict.Source, verdict.Confirmed = c.step.Source, c.ruling.Setting == answered
 	if verdict.Execute {
 		c.step.StartedAt = time.Now()
 		if details.Caller == run.NoStep && details.Args != request.Args {
-			verdict.Args = details.Args
+			verdict.Args = g.Move.ToCopy(details.Args)
 		}
 		return verdict
 	}
@@ -93,7 +98,7 @@ func (g *Gate) verdict(c *call, request ToolCall) Verdict {
 	default:
 		verdict.Output = madeUp(verdict.Result.Text).Output
 	}
-	details.Until = g.nextStep
+	details.Until, c.told = g.nextStep, g.Replay.Loop
 	return verdict
 }
 
@@ -152,11 +157,11 @@ func agree(a, b string) bool {
 
 // reconsider decides again if the wrapper declares more than was known on the wire.
 func (g *Gate) reconsider(c *call) error {
-	if g.Replay == nil || !c.ruling.reachesTool() {
+	if g.Replay == nil || g.Replay.Loop || !c.ruling.reachesTool() {
 		return nil
 	}
 	choice := g.Rules.Choose(c.ruling.Tool, g.declared(c.ruling.Tool))
-	if _, answered := g.judge.answers[choice.Tool]; choice.Level == c.ruling.Level && (answered || choice.Policy == c.ruling.Policy) {
+	if _, settled := g.judge.answers[choice.Tool]; choice.Level == c.ruling.Level && (settled || choice.Policy == c.ruling.Policy) {
 		return nil
 	}
 	c.ruling.Choice = choice
@@ -209,7 +214,14 @@ func (g *Gate) checkName(name string) {
 }
 
 // End reports the output of an executed call. It is nil if the outcome is unknown.
-func (g *Gate) End(ticket string, output *run.Output) error {
+func (g *Gate) End(ticket string, output *run.Output) error { return g.end(ticket, output, nil, false) }
+
+// EndOwn is End for Retake's own tools, which also know what the model is told.
+func (g *Gate) EndOwn(ticket string, output *run.Output, result *run.Result) error {
+	return g.end(ticket, output, result, true)
+}
+
+func (g *Gate) end(ticket string, output *run.Output, result *run.Result, told bool) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	c, ok := g.tickets[ticket]
@@ -220,6 +232,10 @@ func (g *Gate) End(ticket string, output *run.Output) error {
 		output.Value = json.RawMessage("null")
 	}
 	c.step.Call.Output, c.step.Call.Until, c.step.EndedAt = output, g.nextStep, time.Now()
+	if c.told = told; told {
+		c.step.Call.Result = result
+	}
+	g.snapshot(c)
 	return g.save(own(c)...)
 }
 

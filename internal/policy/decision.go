@@ -17,7 +17,9 @@ const (
 	// Nearest answers with the result of the most similar recorded call.
 	Nearest Action = "nearest"
 	Execute Action = "execute"
-	Mock    Action = "mock"
+	// Always is a person's Execute for every call of the tool.
+	Always Action = "always"
+	Mock   Action = "mock"
 	// Fail gives the model an error result.
 	Fail Action = "error"
 	// HandOver gives the program a call that only carries structured output.
@@ -57,6 +59,8 @@ type Situation struct {
 	Wrapped bool
 	// Absent says that the driver does not have the tool.
 	Absent bool
+	// Own says that it is one of Retake's own tools.
+	Own bool
 	// Attended says that someone can be asked.
 	Attended bool
 }
@@ -103,6 +107,9 @@ func (r *Rules) Decide(c Choice, s Situation) Decision {
 	case run.MockResult:
 		return Decision{Action: Mock}
 	case run.ManualConfirm:
+		if s.Own && c.Origin == FromDefault && c.Level == run.Write {
+			return r.ask(c, s, NeedsConfirm, Execute, Always, Reuse, Mock)
+		}
 		return r.ask(c, s, NeedsConfirm, Execute, Reuse, Mock)
 	default:
 		return Decision{Action: Stop, Cause: Forbidden}

@@ -73,7 +73,7 @@ func (p *Prepared) Interruptible(ctx context.Context) (context.Context, context.
 
 func (p *Prepared) newLoop(session *proxy.Session, provider agent.Provider) *agent.Loop {
 	e := p.engine
-	return &agent.Loop{Gate: session.Gate, Model: &agent.Client{
+	return &agent.Loop{Tools: &agent.Tools{Gate: session.Gate}, Model: &agent.Client{
 		BaseURL: session.BaseURL(provider.Name), Provider: provider,
 		Text: func(text string) { fmt.Fprint(e.Stdout, run.Printable(text)) },
 		Retrying: func(cause error, wait time.Duration) {
@@ -134,7 +134,7 @@ func (p *Prepared) laterTurns(ctx context.Context, protocol wire.Protocol, start
 // provider finds where the live calls go, and fits the conversation to it.
 func (p *Prepared) provider(ctx context.Context, conversation *agent.Conversation) (agent.Provider, error) {
 	recorded := p.Recording.Steps[*conversation.Repeats].Exchange
-	provider, err := agent.FindProvider(p.engine.Config, recorded.Protocol, p.engine.getenv)
+	provider, err := agent.FindProvider(p.engine.Config, recorded.Protocol, p.Recording.Run.Provider, p.engine.getenv)
 	if err != nil {
 		return provider, err
 	}

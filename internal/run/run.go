@@ -73,6 +73,8 @@ type Run struct {
 
 	// Builtin marks a run of Retake's own tools, which a fork's loop can execute.
 	Builtin bool `json:"builtin,omitempty"`
+	// Provider is the entry of the config's Providers that such a run used.
+	Provider string `json:"provider,omitempty"`
 	// Workspace is the folder whose files are snapshotted. A fork has its own copy of it in Copy.
 	Workspace string `json:"workspace,omitempty"`
 	Copy      string `json:"copy,omitempty"`

@@ -52,6 +52,15 @@ func (b *Toolbox) Find(name string) *Tool {
 	return nil
 }
 
+// Declared returns what holds for every call of the tool. Only a tool with no
+// level has a policy there, since for others it depends on the call and the fork.
+func (t *Tool) Declared() run.Declaration {
+	if t.Level == run.Undeclared {
+		return t.Declare("{}")
+	}
+	return run.Declaration{Level: t.Level}
+}
+
 // Declare returns the level of a call, and its default policy in a fork.
 func (t *Tool) Declare(args string) run.Declaration {
 	declared := run.Declaration{Level: t.Level}

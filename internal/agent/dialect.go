@@ -1,0 +1,108 @@
+package agent
+
+import (
+	"encoding/base64"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/toolbox"
+	"github.com/retake-dev/retake/internal/wire"
+	"github.com/retake-dev/retake/internal/wire/protocols"
+)
+
+type object = map[string]any
+
+// anthropicMaxTokens is required by that protocol, and within every model's limit.
+const anthropicMaxTokens = 8192
+
+const systemPrompt = `You are a careful agent that works in the user's folder through tools.
+Look before you change, make the smallest change that does the job, and check it.
+Make independent calls in one reply: they run at the same time.
+If a call is refused, do not seek a way around it; tell the user.
+End with a short answer that says what you did, and what you could not do.
+
+Workspace: %s
+System: %s
+Today's date: %s`
+
+// NewConversation starts a conversation of the built-in agent.
+func NewConversation(provider Provider, model string, box *toolbox.Toolbox) *Conversation {
+	body := object{"model": model, "stream": true}
+	var tools []object
+	for _, tool := range box.Tools {
+		tools = append(tools, definition(provider.Protocol, tool))
+	}
+	if len(tools) > 0 {
+		body["tools"] = tools
+	}
+	switch {
+	case provider.Protocol == run.ChatCompletions:
+		body["stream_options"] = object{"include_usage": true}
+	case provider.Protocol == run.Anthropic:
+		body["max_tokens"] = anthropicMaxTokens
+	case provider.OAuth:
+		// That backend stores nothing, so reasoning has to travel with the request.
+		body["store"], body["include"] = false, []string{"reasoning.encrypted_content"}
+	}
+	protocol := protocols.Named(provider.Protocol)
+	c := &Conversation{Protocol: protocol, Path: provider.UsualPath(provider.Protocol, "/messages")}
+	c.Body = protocol.WithSystem(protocol.WithItems(run.JSON(body), nil), fmt.Sprintf(systemPrompt, box.Env.Root, runtime.GOOS, time.Now().Format(time.DateOnly)))
+	if request, err := protocol.ParseRequest(c.Path, c.Body); err == nil {
+		c.Items = wire.Items(protocol, request)
+	}
+	return c
+}
+
+func definition(protocol run.Protocol, tool toolbox.Tool) object {
+	switch protocol {
+	case run.Anthropic:
+		return object{"name": tool.Name, "description": tool.Description, "input_schema": tool.Schema}
+	case run.Responses:
+		return object{"type": "function", "name": tool.Name, "description": tool.Description, "parameters": tool.Schema, "strict": false}
+	default:
+		return object{"type": "function", "function": object{"name": tool.Name, "description": tool.Description, "parameters": tool.Schema}}
+	}
+}
+
+// answerItems returns the items that tell the model what became of its calls.
+func answerItems(protocol wire.Protocol, calls []wire.Call, outcomes []outcome) []wire.Item {
+	var answers []wire.Answer
+	var pictures []wire.Item
+	for i, o := range outcomes {
+		result := run.Result{Text: o.Text, IsError: !o.OK}
+		switch {
+		case o.handOver:
+			continue
+		case len(o.Images) > 0 && protocol.Name() == run.ChatCompletions:
+			// A tool's message can hold only text there.
+			message := object{"role": "user", "content": withImages(protocol.Name(), "The image from "+calls[i].Name+":", o.Images)}
+			pictures = append(pictures, protocol.ParseItem(run.JSON(message)))
+		case len(o.Images) > 0:
+			result.Content, result.Protocol = run.JSON(withImages(protocol.Name(), o.Text, o.Images)), protocol.Name()
+		case o.recorded != nil:
+			result = *o.recorded
+		}
+		answers = append(answers, wire.Answer{Call: calls[i], Result: result})
+	}
+	return protocol.WithAnswers(pictures, answers)
+}
+
+func withImages(protocol run.Protocol, text string, images []toolbox.Image) []object {
+	blocks := []object{{"type": "text", "text": text}}
+	for _, image := range images {
+		data := base64.StdEncoding.EncodeToString(image.Data)
+		address := "data:" + image.MediaType + ";base64," + data
+		switch protocol {
+		case run.Anthropic:
+			blocks = append(blocks, object{"type": "image", "source": object{"type": "base64", "media_type": image.MediaType, "data": data}})
+		case run.Responses:
+			blocks[0]["type"] = "input_text"
+			blocks = append(blocks, object{"type": "input_image", "image_url": address})
+		default:
+			blocks = append(blocks, object{"type": "image_url", "image_url": object{"url": address}})
+		}
+	}
+	return blocks
+}

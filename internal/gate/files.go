@@ -1,0 +1,74 @@
+package gate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// Files is a run's workspace, or a fork's copy of it.
+type Files interface {
+	// Snapshot stores what has changed since the last call of either method.
+	Snapshot(ctx context.Context) (run.SnapshotID, error)
+	Advance(ctx context.Context, to run.SnapshotID) error
+}
+
+// MayChangeFiles reports whether a snapshot follows a call of this level.
+func MayChangeFiles(level run.Level) bool { return level.IsWrite() || level == run.Undeclared }
+
+// snapshot gives what has changed to the last of the calls that could have done
+// it. Unwrapped calls of one reply end together, as far as the gate can see.
+func (g *Gate) snapshot(calls ...*call) {
+	for _, c := range slices.Backward(calls) {
+		if c.runs(g) && MayChangeFiles(c.step.Call.Level) {
+			c.step.Call.Files = g.changes()
+			return
+		}
+	}
+}
+
+func (g *Gate) changes() run.SnapshotID {
+	if g.Files == nil || g.Store == nil {
+		return 0
+	}
+	id, err := g.Files.Snapshot(context.WithoutCancel(g.ctx))
+	if err != nil {
+		_ = g.saved(fmt.Errorf("the workspace cannot be snapshotted: %w", err))
+	}
+	return id
+}
+
+// advance gives a fork's files the changes of calls that did not run this time.
+// The loop's copy starts at the checkpoint, so it has those of the history.
+func (g *Gate) advance(calls []*call) error {
+	recorded := g.Replay.Recording
+	var served []run.Step
+	for _, c := range calls {
+		switch {
+		case c.ruling.Action == policy.Reuse && c.ruling.found.Files != 0:
+			c.step.Call.Files = c.ruling.found.Files
+			served = append(served, *c.step)
+		case c.ruling.Action == policy.Serve && (!g.Replay.Loop || g.Replay.From == nil):
+			c.step.Call.Files = c.recorded.Call.Files
+			served = append(served, *c.recorded)
+			for i := c.recorded.Index + 1; i < min(c.recorded.Call.Until, g.script.history) && !g.Replay.Loop; i++ {
+				if recorded.Steps[i].Call != nil && slices.Contains(recorded.Containers(i), c.recorded.Index) {
+					served = append(served, recorded.Steps[i])
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(served, func(a, b run.Step) int { return a.EndedAt.Compare(b.EndedAt) })
+	for _, step := range served {
+		if g.Files == nil || step.Call.Files == 0 {
+			continue
+		}
+		if err := g.Files.Advance(g.ctx, step.Call.Files); err != nil {
+			return fmt.Errorf("the fork's files cannot follow step %d: %w", step.Index, err)
+		}
+	}
+	return nil
+}

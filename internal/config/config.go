@@ -1,5 +1,5 @@
 // Package config reads Retake's settings from their layers. The struct tags in
-// this file are the only description of the keys: loading, Settings, Schema and
+// this package are the only description of the keys: loading, Settings, Schema and
 // Reference all follow from them. The type key lists the tags.
 package config
 
@@ -16,8 +16,9 @@ type Config struct {
 	ProviderPreferences map[string]Preference `names:"id" doc:"Choices for each provider, by its id"`
 	Replay              Replay                `doc:"What a replay does with tools and requests"`
 	Tools               Tools                 `doc:"The built-in tools"`
-	EnabledTools        []string              `doc:"The tools that the built-in agent is offered. When empty, all"`
+	EnabledTools        []string              `workspace:"stricter" doc:"The tools that the built-in agent is offered. When empty, all"`
 	Security            Security              `doc:"What no built-in tool may do"`
+	MCPServers          map[string]MCPServer  `key:"McpServers" names:"id" doc:"MCP servers whose tools the built-in agent gets, by a name of your choice"`
 
 	// Warnings names what was in a file and was not taken as written.
 	Warnings []string `key:"-"`

@@ -3,6 +3,7 @@ package config
 import (
 	"flag"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,7 +49,10 @@ func TestSettingsShowOriginsAndHideSecrets(t *testing.T) {
 		workspace: `{"Replay":{"Tools":{"a.b":{"SideEffectLevel":"write"}}}}`,
 		flag:      `{"Replay":{"Ignore":["<b>"]}}`,
 	}.write(t))
-	equal(t, config.Settings(), []Setting{
+	settings := slices.DeleteFunc(config.Settings(), func(s Setting) bool {
+		return !strings.HasPrefix(s.Key, "Provider") && !strings.HasPrefix(s.Key, "Replay")
+	})
+	equal(t, settings, []Setting{
 		{"ProviderId", `""`, "default"},
 		{"ProviderPreferences", `{}`, "default"},
 		{"Providers.p.ApiKey", `"***"`, user},
@@ -73,6 +77,8 @@ func TestSchema(t *testing.T) {
 		"properties.Replay.properties.Tools.additionalProperties.properties.SideEffectLevel.enum.3": "write",
 		"properties.Providers.additionalProperties.properties.NetworkTimeoutSeconds.default":        "600",
 		"properties.Providers.additionalProperties.properties.SupportsImageGeneration.type":         "boolean",
+		"properties.McpServers.additionalProperties.properties.ToolTimeoutSec.type":                 "number",
+		"properties.Tools.properties.Shell.properties.Policy.properties.Rules.items.required.1":     "Decision",
 	} {
 		equal(t, gjson.GetBytes(Schema(), path).String(), want)
 	}

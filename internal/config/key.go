@@ -13,19 +13,23 @@ import (
 )
 
 // key describes a section (a struct), a set of named entries (a map) or a
-// value (string, int, bool, *bool or []string). It comes from a field's tags:
+// value (string, int, float64, bool, *bool, or a list of strings or sections). It comes from a field's tags:
 //
 //	key        the name in files, if not the field's; "-" is no key
+//	alias      another name that files may use
+//	required   "true" for a key that an item of a list must set
 //	doc        the meaning
 //	default    the value when no file sets one
 //	enum       the allowed values, with commas; levels and policies need none
-//	min, max   the bounds of an int, by default 0 and the largest int
+//	min, max   the bounds of a number, by default 0 and the largest int
 //	format     "url" or "regexp": what a string must be
 //	secret     "true" keeps the value out of Settings and messages
 //	merge      "add" makes the layers of a list add up, not replace each other
-//	names      a map's names: "id" ignores case, "tool" is an exact name or glob
+//	names      a map's names: "id" ignores case, "tool" is an exact name or glob;
+//	           any other word says what an exact name stands for
 //	workspace  "yes" takes the value from a workspace's file; "stricter" only if it
-//	           comes no earlier in its enum than the user's value and the tag loosest;
+//	           comes no earlier in its enum than the user's value and the tag loosest,
+//	           is the boolean in the tag strict, or narrows a list whose empty means all;
 //	           without this tag, the value is never taken from there
 //	apart      the sibling field that gets a workspace's entries of this map
 type key struct {
@@ -36,6 +40,8 @@ type key struct {
 	enum   []string
 	fields []*key
 	entry  *key
+	// item describes the sections in a list of them.
+	item *key
 }
 
 var root = sync.OnceValue(func() *key { return describe(reflect.TypeFor[Config](), "") })
@@ -58,6 +64,12 @@ func describe(typ reflect.Type, tag reflect.StructTag) *key {
 	}
 	if typ.Kind() == reflect.Map {
 		k.entry = describe(typ.Elem(), "")
+		if k.entry.isValue() {
+			k.entry.tag = tag
+		}
+	}
+	if typ.Kind() == reflect.Slice && typ.Elem().Kind() == reflect.Struct {
+		k.item = describe(typ.Elem(), "")
 	}
 	if typ.Kind() == reflect.Struct {
 		for field := range typ.Fields() {
@@ -79,8 +91,9 @@ func asStrings[T ~string](values []T) []string {
 	return texts
 }
 
-func (k *key) isValue() bool  { return k.entry == nil && k.fields == nil }
-func (k *key) isSecret() bool { return k.tag.Get("secret") == "true" }
+func (k *key) isRequired() bool { return k.tag.Get("required") == "true" }
+func (k *key) isValue() bool    { return k.entry == nil && k.fields == nil }
+func (k *key) isSecret() bool   { return k.tag.Get("secret") == "true" }
 
 func (k *key) fieldNames() []string {
 	names := make([]string, len(k.fields))
@@ -93,7 +106,7 @@ func (k *key) fieldNames() []string {
 // find returns the field with the given name, ignoring case, or nil.
 func (k *key) find(name string) *key {
 	for _, field := range k.fields {
-		if strings.EqualFold(field.name, name) {
+		if strings.EqualFold(field.name, name) || name != "" && strings.EqualFold(field.tag.Get("alias"), name) {
 			return field
 		}
 	}
@@ -102,8 +115,8 @@ func (k *key) find(name string) *key {
 
 // openToWorkspace reports whether a workspace may set the key or any below it.
 func (k *key) openToWorkspace() bool {
-	if k.entry != nil {
-		return k.entry.openToWorkspace()
+	if inner := cmp.Or(k.entry, k.item); inner != nil {
+		return inner.openToWorkspace()
 	}
 	return k.tag.Get("workspace") != "" || slices.ContainsFunc(k.fields, (*key).openToWorkspace)
 }

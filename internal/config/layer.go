@@ -16,6 +16,8 @@ type layer struct {
 	file    string
 	trusted bool
 	config  *Config
+	// refused, if not nil, is set when a value is too loose for a workspace.
+	refused *bool
 }
 
 func (l layer) warnf(format string, args ...any) {
@@ -68,7 +70,7 @@ func (l layer) applyEntry(k *key, at place, name string, node hujson.Value, entr
 	}
 	if k.tag.Get("names") == "id" {
 		name = knownSpelling(entries, name)
-	} else if _, err := path.Match(name, ""); err != nil {
+	} else if _, err := path.Match(name, ""); err != nil && k.tag.Get("names") == "tool" {
 		return fmt.Errorf(`%s is not a valid glob; close its [ ], or put \\ before a special character`, at.child(name).path)
 	}
 	entry := k.entry.initial()
@@ -100,8 +102,11 @@ func (l layer) applyValue(k *key, at place, node hujson.Value, target reflect.Va
 		read = l.readList
 	}
 	value, err := read(k, at, node)
-	if err != nil || !l.admits(k, at, value, target) {
+	if err != nil {
 		return err
+	}
+	if value = l.admitted(k, at, value, target); !value.IsValid() {
+		return nil
 	}
 	origins := l.config.origins[at]
 	if k.tag.Get("merge") == "add" {
@@ -122,15 +127,42 @@ func (l layer) readList(k *key, at place, node hujson.Value) (reflect.Value, err
 	if !ok {
 		return reflect.Value{}, wrongKind(k, at, node)
 	}
-	list := reflect.Zero(k.typ)
+	list, read := reflect.Zero(k.typ), l.readScalar
+	if k.item != nil {
+		read = l.readItem
+	}
 	for i, element := range array.Elements {
-		item, err := l.readScalar(k, place{path: fmt.Sprintf("%s[%d]", at.path, i)}, element)
+		item, err := read(k, place{path: fmt.Sprintf("%s[%d]", at.path, i)}, element)
 		if err != nil {
 			return item, err
 		}
-		list = reflect.Append(list, item)
+		if item.IsValid() {
+			list = reflect.Append(list, item)
+		}
 	}
 	return list, nil
+}
+
+// readItem reads one section in a list. It returns the zero Value for one that
+// has a key which the layer may not set.
+func (l layer) readItem(list *key, at place, node hujson.Value) (reflect.Value, error) {
+	// Origins of its own keep the item apart from another layer's at the same index.
+	own := l
+	own.config = &Config{origins: map[place][]string{}}
+	refused := false
+	own.refused = &refused
+	item := list.item.initial()
+	err := own.apply(list.item, at, node, item)
+	l.config.Warnings = append(l.config.Warnings, own.config.Warnings...)
+	if err != nil || refused {
+		return reflect.Value{}, err
+	}
+	for _, field := range list.item.fields {
+		if field.isRequired() && item.FieldByName(field.field).IsZero() {
+			return reflect.Value{}, fmt.Errorf("%s is missing or empty; it must be %s", at.child(field.name).path, field.allowed())
+		}
+	}
+	return item, nil
 }
 
 func (l layer) readScalar(k *key, at place, node hujson.Value) (reflect.Value, error) {

@@ -23,11 +23,16 @@ func (k *key) writeRows(table *strings.Builder, at place) {
 	if k.entry != nil {
 		k.entry.writeRows(table, at.child("<"+k.tag.Get("names")+">"))
 	}
-	if !k.isValue() {
+	if k.item != nil {
+		k.item.writeRows(table, place{path: at.path + "[]"})
+	}
+	if !k.isValue() || k.item != nil {
 		return
 	}
 	initial := "`" + k.show(k.initial()) + "`"
-	if initial == "`null`" {
+	if k.isRequired() {
+		initial = "required"
+	} else if initial == "`null`" {
 		initial = "unset"
 	}
 	workspace := cmp.Or(k.tag.Get("workspace"), "no")
@@ -38,8 +43,11 @@ func (k *key) writeRows(table *strings.Builder, at place) {
 	if k.enum != nil {
 		meaning += " One of `" + strings.Join(k.enum, "`, `") + "`."
 	}
-	if k.kind() == reflect.Int {
+	if k.kind() == reflect.Int || k.kind() == reflect.Float64 {
 		meaning += " It is " + k.allowed() + "."
+	}
+	if alias := k.tag.Get("alias"); alias != "" {
+		meaning += " Also spelt `" + alias + "`."
 	}
 	fmt.Fprintf(table, "| `%s` | %s | %s | %s |\n", at.path, initial, workspace, meaning)
 }

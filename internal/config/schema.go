@@ -25,19 +25,30 @@ func (k *key) schema() map[string]any {
 	switch k.kind() {
 	case reflect.Struct:
 		properties := map[string]any{}
+		schema = map[string]any{"type": "object", "properties": properties, "additionalProperties": false}
+		var required []string
 		for _, field := range k.fields {
 			properties[field.name] = field.schema()
+			if field.isRequired() {
+				required = append(required, field.name)
+				schema["required"] = required
+			}
 		}
-		schema = map[string]any{"type": "object", "properties": properties, "additionalProperties": false}
 	case reflect.Map:
 		schema = map[string]any{"type": "object", "additionalProperties": k.entry.schema()}
 	case reflect.Slice:
 		schema = map[string]any{"type": "array", "items": map[string]any{"type": "string"}}
+		if k.item != nil {
+			schema["items"] = k.item.schema()
+		}
 	case reflect.Bool:
 		schema = map[string]any{"type": "boolean"}
 	case reflect.Int:
 		low, high := k.bounds()
 		schema = map[string]any{"type": "integer", "minimum": low, "maximum": high}
+	case reflect.Float64:
+		low, high := k.bounds()
+		schema = map[string]any{"type": "number", "minimum": low, "maximum": high}
 	default:
 		schema = map[string]any{"type": "string"}
 	}

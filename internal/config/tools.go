@@ -13,14 +13,14 @@ type FileTools struct {
 	MaxFileSize                     int    `default:"10485760" min:"1" workspace:"yes" max:"1073741824" doc:"Largest readable file, in bytes"`
 	RipgrepPath                     string `doc:"The ripgrep program. When empty: DOTCRAFT_RG_PATH, then PATH, then the built-in search"`
 	SearchTimeoutSeconds            int    `default:"30" min:"1" max:"86400" workspace:"yes" doc:"GrepFiles then returns what it has, marked as timed out"`
-	RequireApprovalOutsideWorkspace bool   `default:"true" doc:"Ask about paths outside the workspace. When false, refuse them"`
+	RequireApprovalOutsideWorkspace bool   `default:"true" workspace:"stricter" strict:"false" doc:"Ask about paths outside the workspace. When false, refuse them"`
 }
 
 // ShellTools holds the settings of the shell tools.
 type ShellTools struct {
 	Timeout         int         `default:"300" min:"1" max:"604800" workspace:"yes" doc:"Seconds for a foreground command"`
 	MaxOutputLength int         `default:"10000" min:"1" max:"16777216" workspace:"yes" doc:"Characters of a command's output"`
-	Sandbox         bool        `default:"true" doc:"Run commands in bubblewrap where it works. Without it, a command that no rule allows is asked about"`
+	Sandbox         bool        `default:"true" workspace:"stricter" strict:"true" doc:"Run commands in bubblewrap where it works. Without it, a command that no rule allows is asked about"`
 	WritablePaths   []string    `doc:"Folders that sandboxed commands may write to, besides the workspace, temp and caches"`
 	Policy          ShellPolicy `doc:"Which commands may run"`
 	Background      Background  `doc:"Background terminals"`
@@ -28,19 +28,19 @@ type ShellTools struct {
 
 // ShellPolicy holds the rules for commands.
 type ShellPolicy struct {
-	Rules []ShellRule `key:"-"`
+	Rules []ShellRule `merge:"add" doc:"Rules for commands. The strictest that matches holds, and the layers add up"`
 }
 
 // ShellRule decides the commands that start with Prefix.
 type ShellRule struct {
-	Prefix []string
+	Prefix []string `required:"true" workspace:"yes" doc:"The first words of the commands that the rule is for"`
 	// Decision is allow, prompt or forbidden.
-	Decision string
+	Decision string `required:"true" enum:"allow,prompt,forbidden" workspace:"stricter" loosest:"prompt" doc:"What happens to them. The strictest rule that matches holds, and the layers add up"`
 }
 
 // Background holds the settings of background terminals.
 type Background struct {
-	Enabled                   bool `default:"true" doc:"Whether commands can go on in the background"`
+	Enabled                   bool `default:"true" workspace:"stricter" strict:"false" doc:"Whether commands can go on in the background"`
 	DefaultYieldTimeMs        int  `default:"1000" max:"86400000" workspace:"yes" doc:"Wait before a running command returns a snapshot"`
 	MaxYieldTimeMs            int  `default:"30000" max:"86400000" workspace:"yes" doc:"Longest wait of a read or write"`
 	MaxSessionsPerThread      int  `default:"8" min:"1" workspace:"yes" doc:"Running terminals in a thread"`

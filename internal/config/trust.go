@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"reflect"
 	"regexp"
@@ -10,18 +11,49 @@ import (
 
 const moveIt = "move it to your own config.json, or name this file with --config"
 
-// admits reports whether the layer may put value in place of current.
-func (l layer) admits(k *key, at place, value, current reflect.Value) bool {
+// admitted returns what the layer may put in place of current: value, a part of
+// it, or the zero Value for nothing.
+func (l layer) admitted(k *key, at place, value, current reflect.Value) reflect.Value {
 	if l.trusted || k.tag.Get("workspace") != "stricter" {
-		return true
+		return value
 	}
-	loosest := max(slices.Index(k.enum, k.tag.Get("loosest")), slices.Index(k.enum, current.String()), 0)
-	if slices.Index(k.enum, value.String()) >= loosest {
-		return true
+	var allowed []string
+	switch k.kind() {
+	case reflect.Slice:
+		return l.narrowed(at, value.Interface().([]string), current.Interface().([]string))
+	case reflect.Bool:
+		if allowed = []string{k.tag.Get("strict")}; value.Equal(current) {
+			return value
+		}
+	default:
+		allowed = k.enum[max(slices.Index(k.enum, k.tag.Get("loosest")), slices.Index(k.enum, current.String()), 0):]
 	}
-	l.warnf("%s is %s, and a workspace can set it only to %s; %s",
-		at.path, value.String(), strings.Join(k.enum[loosest:], " or "), moveIt)
-	return false
+	if slices.Contains(allowed, fmt.Sprint(value)) {
+		return value
+	}
+	l.warnf("%s is %v, and a workspace can set it only to %s; %s", at.path, value, strings.Join(allowed, " or "), moveIt)
+	if l.refused != nil {
+		*l.refused = true
+	}
+	return reflect.Value{}
+}
+
+// narrowed keeps the names that current allows. An empty list allows all, so it
+// never takes the place of another.
+func (l layer) narrowed(at place, names, current []string) reflect.Value {
+	if len(current) == 0 {
+		return reflect.ValueOf(names)
+	}
+	kept := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return !slices.ContainsFunc(current, func(other string) bool { return strings.EqualFold(name, other) })
+	})
+	if len(kept) == 0 || len(kept) < len(names) {
+		l.warnf("%s from a workspace can only pick among yours (%s); %s", at.path, strings.Join(current, ", "), moveIt)
+	}
+	if len(kept) == 0 {
+		return reflect.Value{}
+	}
+	return reflect.ValueOf(kept)
 }
 
 var variable = regexp.MustCompile(`\$\{[A-Za-z_][A-Za-z0-9_]*\}`)

@@ -25,13 +25,14 @@ func (k *key) parse(text string) (reflect.Value, error) {
 			return reflect.ValueOf(new(text == "true")), nil
 		}
 		return reflect.ValueOf(text == "true"), nil
-	case reflect.Int:
+	case reflect.Int, reflect.Float64:
 		number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 		low, high := k.bounds()
-		if err != nil || number != math.Trunc(number) || number < float64(low) || number > float64(high) {
+		inBounds := number >= float64(low) && number <= float64(high)
+		if err != nil || !inBounds || k.kind() == reflect.Int && number != math.Trunc(number) {
 			return reflect.Value{}, k.mismatch(text)
 		}
-		return reflect.ValueOf(int(number)), nil
+		return reflect.ValueOf(number).Convert(k.typ), nil
 	case reflect.Slice:
 		return reflect.ValueOf(text), k.checkFormat(text)
 	}
@@ -107,6 +108,11 @@ func (k *key) allowed() string {
 			return fmt.Sprintf("a whole number from %d up", low)
 		}
 		return fmt.Sprintf("a whole number from %d to %d", low, high)
+	case kind == reflect.Float64:
+		low, high := k.bounds()
+		return fmt.Sprintf("a number from %d to %d", low, high)
+	case k.item != nil:
+		return "a list of objects with the keys " + strings.Join(k.item.fieldNames(), ", ")
 	case kind == reflect.Slice:
 		return "a list of strings"
 	case kind == reflect.Map:

@@ -8,6 +8,9 @@ linters:
     rules:
       - path: _test\.go
         linters: [depguard, unparam]
+      # A download closes the body that it is given.
+      - path: internal/proxy/
+        linters: [bodyclose]
   settings:
     depguard:
       # Imports point down these layers. Each rule denies a layer to every package
@@ -22,51 +25,66 @@ linters:
         report:
           deny: [{pkg: github.com/retake-dev/retake/internal/report}, {pkg: github.com/retake-dev/retake/internal/display}]
           files: [*internal, "!**/internal/{testkit,cli,demo,report,display}/**"]
+        mcpserver:
+          deny: [{pkg: github.com/retake-dev/retake/internal/mcpserver}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver}/**"]
         serve:
           deny: [{pkg: github.com/retake-dev/retake/internal/serve}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve}/**"]
         replay:
           deny: [{pkg: github.com/retake-dev/retake/internal/replay}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay}/**"]
         attach:
           deny: [{pkg: github.com/retake-dev/retake/internal/attach}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach}/**"]
         agent:
           deny: [{pkg: github.com/retake-dev/retake/internal/agent}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent}/**"]
+        toolbox:
+          deny: [{pkg: github.com/retake-dev/retake/internal/toolbox}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox}/**"]
+        sandbox:
+          deny: [{pkg: github.com/retake-dev/retake/internal/sandbox}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox}/**"]
         program:
           deny: [{pkg: github.com/retake-dev/retake/internal/program}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program}/**"]
         proxy:
           deny: [{pkg: github.com/retake-dev/retake/internal/proxy}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy}/**"]
         gate:
           deny: [{pkg: github.com/retake-dev/retake/internal/gate}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate}/**"]
         recording:
           deny: [{pkg: github.com/retake-dev/retake/internal/recording}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording}/**"]
         archive:
           deny: [{pkg: github.com/retake-dev/retake/internal/archive}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording,archive}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive}/**"]
+        workspace:
+          deny: [{pkg: github.com/retake-dev/retake/internal/workspace}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace}/**"]
+        ignore:
+          deny: [{pkg: github.com/retake-dev/retake/internal/ignore}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore}/**"]
         store:
           deny: [{pkg: github.com/retake-dev/retake/internal/store}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording,archive,store}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store}/**"]
         conversation:
           deny: [{pkg: github.com/retake-dev/retake/internal/conversation}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording,archive,store,conversation}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation}/**"]
         profile:
           deny: [{pkg: github.com/retake-dev/retake/internal/profile}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording,archive,store,conversation,profile}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile}/**"]
         wire:
           deny: [{pkg: github.com/retake-dev/retake/internal/wire}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording,archive,store,conversation,profile,scripted,wire}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile,scripted,wire}/**"]
         policy:
           deny: [{pkg: github.com/retake-dev/retake/internal/policy}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording,archive,store,conversation,profile,scripted,wire,policy}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile,scripted,wire,policy}/**"]
         config:
           deny: [{pkg: github.com/retake-dev/retake/internal/config}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,serve,replay,attach,agent,program,proxy,gate,recording,archive,store,conversation,profile,scripted,wire,policy,config}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile,scripted,wire,policy,config}/**"]
         sdk:
           allow: [$gostd]
           files: ["${config-path}/*.go"]

@@ -80,7 +80,7 @@ func (c call[A, R]) unfit(ctx context.Context, ticket string, cause error) (R, e
 	return c.refuse(errors.Join(cause, c.gate.end(ctx, ending{Ticket: ticket, Unfit: cause.Error()})))
 }
 
-func (c call[A, R]) refuse(cause error) (R, error) {
+func (c call[A, R]) refuse(cause error) (R, error) { //nolint:unparam // It has the shape of Execute, to be returned as it is.
 	var none R
 	return none, fmt.Errorf("%w of %s: %w", ErrRefused, c.tool.Name, cause)
 }

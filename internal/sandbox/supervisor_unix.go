@@ -10,9 +10,12 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // supervisorName is the argv[0] that makes this executable a supervisor.
@@ -43,6 +46,7 @@ func init() {
 // It ends the tree when the lifeline closes, by Kill or by Retake's death.
 func runSupervisor() {
 	outlastSignals()
+	closeInherited(lifelineFD + supervisorFiles)
 	files := make([]*os.File, supervisorFiles)
 	for i := range files {
 		syscall.CloseOnExec(lifelineFD + i)
@@ -84,6 +88,18 @@ func runSupervisor() {
 // outlastSignals catches signals rather than ignoring them, which commands would inherit.
 func outlastSignals() {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
+}
+
+// closeInherited closes, from a number on, the files that Retake was itself
+// started with. Those that Go opens differ in that they close on exec.
+func closeInherited(first int) {
+	entries, _ := os.ReadDir("/dev/fd")
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd >= first && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			_ = unix.Close(fd)
+		}
+	}
 }
 
 func (r request) start(stdio []*os.File) (int, error) {

@@ -32,8 +32,9 @@ func forEachRunner(t *testing.T, test func(*testing.T, Runner)) {
 func TestExitCodes(t *testing.T) {
 	forEachRunner(t, func(t *testing.T, runner Runner) {
 		for script, want := range map[string]int{"cat": 0, "exit 3": 3, "kill -TERM 0": 143} {
-			if process, _ := start(t, runner, script); process.Wait() != want || process.Wait() != want {
-				t.Errorf("%s: code %d, want %d", script, process.Wait(), want)
+			process, _ := start(t, runner, script)
+			if first, again := process.Wait(), process.Wait(); first != want || again != want {
+				t.Errorf("%s: code %d, then %d, want %d", script, first, again, want)
 			}
 		}
 	})

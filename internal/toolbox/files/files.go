@@ -7,5 +7,5 @@ import (
 
 // Tools returns the file tools, working in env.
 func Tools(env *toolbox.Env) []toolbox.Tool {
-	return []toolbox.Tool{readFile(env), writeFile(env), editFile(env)}
+	return []toolbox.Tool{readFile(env), writeFile(env), editFile(env), grepFiles(env), findFiles(env)}
 }

@@ -1,0 +1,45 @@
+package mcpserver
+
+import (
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/toolbox"
+	"github.com/retake-dev/retake/internal/toolbox/mcptools"
+)
+
+// The keys in a result's _meta. Data is not sent as structured content, which
+// some clients give the model in place of the text.
+const (
+	dataKey  = "dev.retake/data"
+	errorKey = "dev.retake/error"
+)
+
+// openWorld names the tools that reach beyond this machine.
+var openWorld = map[string]bool{"WebFetch": true, "WebSearch": true, "Exec": true, "WriteStdin": true}
+
+func describe(tool toolbox.Tool) *mcp.Tool {
+	described := &mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.Schema}
+	if tool.Level != run.Undeclared {
+		described.Meta = mcp.Meta{mcptools.LevelKey: string(tool.Level)}
+		described.Annotations = &mcp.ToolAnnotations{
+			ReadOnlyHint: !tool.Level.IsWrite(), DestructiveHint: new(tool.Level.IsWrite()),
+			OpenWorldHint: new(openWorld[tool.Name] || tool.Level == run.ExternalIrreversible),
+		}
+	}
+	return described
+}
+
+func present(result toolbox.Result) *mcp.CallToolResult {
+	presented := &mcp.CallToolResult{Meta: mcp.Meta{}, IsError: !result.OK, Content: []mcp.Content{&mcp.TextContent{Text: result.Text}}}
+	for _, image := range result.Images {
+		presented.Content = append(presented.Content, &mcp.ImageContent{MIMEType: image.MediaType, Data: image.Data})
+	}
+	if result.Data != nil {
+		presented.Meta[dataKey] = result.Data
+	}
+	if result.Error != nil {
+		presented.Meta[errorKey] = result.Error
+	}
+	return presented
+}

@@ -27,7 +27,11 @@ type Approver struct{}
 // Approve implements toolbox.Approver.
 func (Approver) Approve(ctx context.Context, approval toolbox.Approval) (toolbox.Answer, error) {
 	c, _ := ctx.Value(callKey{}).(*call)
-	if c == nil || !c.canAsk {
+	if c == nil {
+		return toolbox.Deny, errCannotAsk
+	}
+	if !c.canAsk {
+		c.unasked.Store(true)
 		return toolbox.Deny, errCannotAsk
 	}
 	select {

@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"context"
 	"crypto/rand"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,8 +20,10 @@ const questionID = "approval"
 // call is one execution of a tool. It can span several requests, so that a tool
 // that asks runs, and is recorded, only once.
 type call struct {
-	cancel    context.CancelFunc
-	canAsk    bool
+	cancel context.CancelFunc
+	canAsk bool
+	// unasked says that the call was refused because the client cannot ask.
+	unasked   atomic.Bool
 	questions chan *mcp.ElicitParams
 	// replies gets one for each question: nil if the client gave none.
 	replies chan *mcp.ElicitResult
@@ -40,6 +43,9 @@ func (s *server) handle(ctx context.Context, request *mcp.CallToolRequest) (*mcp
 	for {
 		select {
 		case result := <-c.done:
+			if c.unasked.Load() {
+				result.Text += "\nNote: " + errCannotAsk.Error()
+			}
 			return present(result), nil
 		case question := <-c.questions:
 			if request.ProtocolVersion() >= firstStatelessVersion {

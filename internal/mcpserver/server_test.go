@@ -101,7 +101,7 @@ func TestApprovals(t *testing.T) {
 func TestWithoutElicitationAskingIsRefusing(t *testing.T) {
 	for _, version := range versions {
 		result, err := serve(t, version, nil).CallTool(t.Context(), &mcp.CallToolParams{Name: "Ask"})
-		contains(t, result, err, `"isError":true`, "tool_approval_rejected")
+		contains(t, result, err, `"isError":true`, "tool_approval_rejected", "--yes")
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 type app struct {
 	stdin, stdout, stderr *os.File
 	configFile, storeDir  string
+	// workspace is the current folder when empty.
+	workspace string
 	// parsed says that the command line was understood.
 	parsed bool
 	store  *store.Store
@@ -36,7 +38,7 @@ func (a *app) loadConfig() (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	workspace, err := os.Getwd()
+	workspace, err := filepath.Abs(a.workspace)
 	if err != nil {
 		return nil, err
 	}

@@ -7,15 +7,21 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/toolbox"
 )
 
-// terminalAsker puts the gate's questions to whoever is at the terminal.
-type terminalAsker struct{ in, out *os.File }
+// terminalAsker puts the gate's and the tools' questions to whoever is at the terminal.
+type terminalAsker struct {
+	in, out *os.File
+	// asking keeps the questions of parallel calls apart.
+	asking sync.Mutex
+}
 
 type option struct{ key, word, meaning string }
 
@@ -30,6 +36,48 @@ var options = map[policy.Action]option{
 }
 
 func (t *terminalAsker) Ask(ctx context.Context, question gate.Question) (policy.Action, error) {
+	offered := make([]option, len(question.Options))
+	for i, action := range question.Options {
+		offered[i] = options[action]
+	}
+	chosen, err := t.choose(ctx, offered, func(screen *display.Screen) {
+		screen.Line("retake: %s (%s) needs your decision: %s.", question.Tool, question.Level, question.Cause)
+		screen.Block(question.Args)
+		if question.Difference != "" {
+			screen.Block(question.Difference)
+		}
+		if question.Lasting {
+			screen.Line("Your answer holds for every call of this tool in this replay.")
+		}
+	})
+	if err != nil {
+		return policy.Stop, err
+	}
+	return question.Options[chosen], nil
+}
+
+func (t *terminalAsker) Approve(ctx context.Context, approval toolbox.Approval) (toolbox.Answer, error) {
+	offered := []option{{"y", "yes", "allow it once"}, {"n", "no", "refuse it, and tell the model"}}
+	if approval.Scope != "" {
+		offered = append(offered, option{"a", "always", "allow, for the rest of this run: " + approval.Scope})
+	}
+	chosen, err := t.choose(ctx, offered, func(screen *display.Screen) {
+		screen.Line("retake: %s needs your approval: %s.", approval.Tool, strings.TrimSuffix(approval.Reason, "."))
+		screen.Block(approval.Action)
+	})
+	if err != nil {
+		return toolbox.Deny, err
+	}
+	return []toolbox.Answer{toolbox.Once, toolbox.Deny, toolbox.ForScope}[chosen], nil
+}
+
+// choose puts a question until it gets one of the options, and returns its index.
+func (t *terminalAsker) choose(ctx context.Context, offered []option, put func(*display.Screen)) (int, error) {
+	t.asking.Lock()
+	defer t.asking.Unlock()
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
 	out := t.out
 	// A question must not vanish into a redirected stderr.
 	if !display.IsTerminal(out) {
@@ -40,28 +88,21 @@ func (t *terminalAsker) Ask(ctx context.Context, question gate.Question) (policy
 	}
 	screen := display.New(out)
 	fmt.Fprintln(out)
-	screen.Line("retake: %s (%s) needs your decision: %s.", question.Tool, question.Level, question.Cause)
-	screen.Block(run.Clip(question.Args, 2000))
-	if question.Difference != "" {
-		screen.Block(question.Difference)
-	}
+	put(screen)
 	var keys []string
-	for _, action := range question.Options {
-		screen.Line("  %s  %-8s %s", options[action].key, options[action].word, options[action].meaning)
-		keys = append(keys, options[action].key)
-	}
-	if question.Lasting {
-		screen.Line("Your answer holds for every call of this tool in this replay.")
+	for _, o := range offered {
+		screen.Line("  %s  %-8s %s", o.key, o.word, o.meaning)
+		keys = append(keys, o.key)
 	}
 	for {
 		fmt.Fprintf(out, "Choose [%s]: ", strings.Join(keys, "/"))
 		line, err := t.readLine(ctx)
 		if err != nil {
 			fmt.Fprintln(out)
-			return policy.Stop, err
+			return 0, err
 		}
-		if at := slices.IndexFunc(question.Options, func(a policy.Action) bool { return line == options[a].key || line == options[a].word }); at >= 0 {
-			return question.Options[at], nil
+		if at := slices.IndexFunc(offered, func(o option) bool { return line == o.key || line == o.word }); at >= 0 {
+			return at, nil
 		}
 	}
 }

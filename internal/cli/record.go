@@ -3,11 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/retake-dev/retake/internal/config"
-	"github.com/retake-dev/retake/internal/demo"
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/program"
-	"github.com/retake-dev/retake/internal/replay"
 	"github.com/retake-dev/retake/internal/run"
 )
 
@@ -16,7 +13,7 @@ func init() { commands = append(commands, recordCommand) }
 func recordCommand(a *app) *cobra.Command {
 	var name string
 	command := &cobra.Command{
-		Use:   "record [--name N] -- CMD...",
+		Use:   "record [--name N] [--workspace DIR] -- CMD...",
 		Short: "Run an agent and record its model and tool calls",
 		Long: `Runs CMD with OPENAI_BASE_URL, ANTHROPIC_BASE_URL and GOOGLE_GEMINI_BASE_URL
 pointing at a proxy, which passes each request on to what the variable held
@@ -34,7 +31,7 @@ and Retake exits as it does.`,
 			}
 			counts := &tally{}
 			engine.Observe = counts.add
-			recorded, exit, err := engine.Record(command.Context(), name, args)
+			recorded, exit, err := engine.Record(command.Context(), name, a.workspace, args)
 			if err != nil {
 				return err
 			}
@@ -51,20 +48,6 @@ and Retake exits as it does.`,
 	}
 	command.Flags().SetInterspersed(false)
 	command.Flags().StringVar(&name, "name", "", "call the agent `N` instead of by its command")
+	command.Flags().StringVar(&a.workspace, "workspace", "", "snapshot `DIR`, so that a fork gets its files as they were")
 	return command
-}
-
-// engine returns an error together with an engine if only the store is missing.
-func (a *app) engine() (*replay.Engine, error) {
-	if _, err := a.loadConfig(); err != nil {
-		return nil, err
-	}
-	opened, err := a.openStore()
-	engine := &replay.Engine{Store: opened, StoreError: err, Config: a.config, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, Warn: a.warn}
-	engine.DemoModel, engine.Invite = demo.Model(), a.invite
-	engine.Home, _ = config.Home() // Loading the config has found it.
-	if display.IsTerminal(a.stdin) {
-		engine.Asker = &terminalAsker{in: a.stdin, out: a.stderr}
-	}
-	return engine, err
 }

@@ -63,17 +63,21 @@ the recording, 4 stopped by policy.`,
 	flags.register(command.Flags())
 	command.Flags().BoolVar(&plan, "plan", false, "show what would be reused, executed, mocked, asked or blocked, and start nothing")
 	command.Flags().BoolVar(&asJSON, "json", false, "print the plan as JSON")
-	command.Flags().Bool("yes", false, "approve the prompts of Retake's own tools; it never answers for your tools")
+	command.Flags().BoolVar(&flags.request.Yes, "yes", false, "approve the built-in tools' permission prompts, and commands without a sandbox; it never answers for your tools")
 	return command
 }
 
 func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *replay.Prepared) error {
-	ctx, cancel := prepared.Interruptible(ctx)
-	defer cancel()
+	// A program gets its signals itself.
+	if prepared.Driver != run.ProgramDriver {
+		var stop context.CancelFunc
+		ctx, stop = interruptible(ctx)
+		defer stop()
+	}
 	counts := &tally{}
 	engine.Observe = func(step run.Step) {
-		// A program has its own way to show its calls.
-		if counts.add(step); prepared.Driver != run.ProgramDriver && step.Call != nil && step.Source != run.SourceHistory {
+		// A program has its own way to show its calls, and the loop is watched.
+		if counts.add(step); prepared.Attached && step.Call != nil && step.Source != run.SourceHistory {
 			a.say("%s %s (%s)", step.Call.Name, run.Clip(display.OneLine(step.Call.Args), 80), step.Source)
 		}
 	}
@@ -102,6 +106,10 @@ func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *
 	} else if err != nil {
 		a.say("%v", err)
 	}
-	display.New(a.stderr).Next(next)
+	hints := [][2]string{next}
+	if fork.Copy != "" && err == nil {
+		hints = append(hints, [2]string{a.commandLine("apply", fork.ID), "bring its changes into " + fork.Workspace})
+	}
+	display.New(a.stderr).Next(hints...)
 	return exitStatus(code)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/retake-dev/retake/internal/agent"
 	"github.com/retake-dev/retake/internal/config"
 	"github.com/retake-dev/retake/internal/conversation"
 	"github.com/retake-dev/retake/internal/gate"
@@ -18,6 +19,7 @@ import (
 	"github.com/retake-dev/retake/internal/proxy"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/store"
+	"github.com/retake-dev/retake/internal/toolbox"
 )
 
 // Engine is what every run needs from its surroundings.
@@ -30,12 +32,18 @@ type Engine struct {
 	Stdin, Stdout, Stderr *os.File
 	// Env holds NAME=VALUE settings over those of Retake's own environment.
 	Env []string
-	// Warn tells the user something.
-	Warn func(message string)
+	// Warn and Say tell the user of a problem, and of anything else.
+	Warn, Say func(message string)
 	// Observe, if set, sees each step when it is answered or decided.
 	Observe func(step run.Step)
 	// Home is RETAKE_HOME.
 	Home string
+	// Own lists the config files and the store, which built-in tools are refused.
+	Own []string
+	// Approver is nil when nobody is there.
+	Approver toolbox.Approver
+	// Watch, if set, hears of the calls of Retake's own loop.
+	Watch func(agent.Progress)
 	// Invite tells the user of a fork that waits for a server.
 	Invite func(Invitation)
 	// Asker is nil when nobody is there.
@@ -93,7 +101,8 @@ func (e *Engine) drive(ctx context.Context, options gate.Options, routes []proxy
 }
 
 // runProgram runs a command against a session. mode is its RETAKE_MODE.
-func (e *Engine) runProgram(session *proxy.Session, mode string, p program.Program) (program.Exit, gate.Ending) {
+// relocate, if set, moves it into a fork's copy of the workspace.
+func (e *Engine) runProgram(session *proxy.Session, mode string, p program.Program, relocate func(*program.Program) error) (program.Exit, gate.Ending) {
 	p.Env = slices.Concat(e.Env, session.Environment(), []string{"RETAKE_MODE=" + mode})
 	p.Stdout, p.Stderr, p.Stop = e.Stdout, e.Stderr, session.Gate.Stopped()
 	advice := pointingAdvice(p.Command)
@@ -102,6 +111,11 @@ func (e *Engine) runProgram(session *proxy.Session, mode string, p program.Progr
 		return program.Exit{}, gate.Ending{Err: session.Gate.Stop(err)}
 	}
 	defer cleanUp()
+	if relocate != nil {
+		if err := relocate(&p); err != nil {
+			return program.Exit{}, gate.Ending{Err: err}
+		}
+	}
 	exit, err := p.Run()
 	ending := gate.Ending{Err: err, ExitCode: &exit.Code}
 	switch {

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -16,6 +13,7 @@ import (
 	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/proxy"
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/toolbox"
 	"github.com/retake-dev/retake/internal/wire"
 )
 
@@ -44,7 +42,7 @@ func (p *Prepared) loopDriver(ctx context.Context) ([]proxy.Route, driver, error
 		return nil, nil, err
 	}
 	return []proxy.Route{provider.Route}, func(session *proxy.Session) gate.Ending {
-		loop := p.newLoop(session, provider)
+		loop := p.engine.newLoop(session, provider, p.toolbox)
 		if show := loop.Model.Text; start < p.History() {
 			// The first reply is history, which the user has seen.
 			loop.Model.Text = func(text string) {
@@ -62,18 +60,8 @@ func (p *Prepared) loopDriver(ctx context.Context) ([]proxy.Route, driver, error
 	}, nil
 }
 
-// Interruptible returns a context that Ctrl-C ends. A program gets its signals
-// itself, so only the other drivers need one.
-func (p *Prepared) Interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
-	if p.Driver == run.ProgramDriver {
-		return context.WithCancel(ctx)
-	}
-	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-}
-
-func (p *Prepared) newLoop(session *proxy.Session, provider agent.Provider) *agent.Loop {
-	e := p.engine
-	return &agent.Loop{Tools: &agent.Tools{Gate: session.Gate}, Model: &agent.Client{
+func (e *Engine) newLoop(session *proxy.Session, provider agent.Provider, box *toolbox.Toolbox) *agent.Loop {
+	return &agent.Loop{Tools: &agent.Tools{Gate: session.Gate, Toolbox: box, Watch: e.Watch}, Model: &agent.Client{
 		BaseURL: session.BaseURL(provider.Name), Provider: provider,
 		Text: func(text string) { fmt.Fprint(e.Stdout, run.Printable(text)) },
 		Retrying: func(cause error, wait time.Duration) {
@@ -161,7 +149,7 @@ func (p *Prepared) provider(ctx context.Context, conversation *agent.Conversatio
 func (p *Prepared) offlineLoop(ctx context.Context) ([]proxy.Route, driver, error) {
 	routes, err := proxy.StandardRoutes(func(string) string { return "" })
 	return routes, func(session *proxy.Session) gate.Ending {
-		loop := p.newLoop(session, agent.Provider{Route: routes[0]})
+		loop := p.engine.newLoop(session, agent.Provider{Route: routes[0]}, p.toolbox)
 		for i, step := range p.Recording.Steps {
 			if step.Kind != run.ModelStep || step.Exchange.Outcome != run.Answered {
 				continue

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/policy"
@@ -21,12 +22,19 @@ type Plan struct {
 
 // Plan starts nothing and stores nothing.
 func (p *Prepared) Plan(ctx context.Context) (*Plan, error) {
+	fileNotes, err := p.planFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
 	calls, err := gate.Plan(ctx, &p.Replay, p.rules)
 	if err != nil {
 		return nil, err
 	}
 	plan := &Plan{Calls: calls}
 	note := func(format string, args ...any) { plan.Notes = append(plan.Notes, fmt.Sprintf(format, args...)) }
+	for _, text := range fileNotes {
+		note("%s%s.", strings.ToUpper(text[:1]), text[1:])
+	}
 	if p.Attached {
 		note("The server runs the turn again. What it does by itself, such as posting its answer, happens again unless its plugin starts the turn; --driver loop avoids it.")
 	} else if !p.Loop {
@@ -54,11 +62,21 @@ func (p *Prepared) Plan(ctx context.Context) (*Plan, error) {
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(calls, func(c gate.Planned) bool { return c.Tool == name && c.Action != policy.Serve }) {
-			plan.Others = append(plan.Others, p.rules.Choose(name, p.Recording.Declared(name)))
+			plan.Others = append(plan.Others, p.rules.Choose(name, p.declared(name)))
 		}
 	}
 	if during := p.Recording.During(p.From.Step); !p.Loop && len(during) > 0 && len(p.Recording.Containers(p.From.Step)) == 0 {
 		note("Step %d was under way at the checkpoint, and is served from the history. If the checkpoint lies inside it, only --driver loop gets there.", during[0])
 	}
 	return plan, nil
+}
+
+// declared returns what is known of a tool, for a call inside the workspace.
+func (p *Prepared) declared(tool string) run.Declaration {
+	if p.Own != nil {
+		if declared, has := p.Own(tool, `{"path":".","input":" "}`); has {
+			return declared
+		}
+	}
+	return p.Recording.Declared(tool)
 }

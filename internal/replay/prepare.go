@@ -9,8 +9,10 @@ import (
 
 	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/program"
 	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/toolbox"
 	"github.com/retake-dev/retake/internal/wire"
 )
 
@@ -26,6 +28,8 @@ type Request struct {
 	Command       []string
 	Continue      bool
 	AcceptChanges bool
+	// Yes approves the prompts of the built-in tools, and commands without a sandbox.
+	Yes bool
 
 	Edit         run.RequestEdit
 	Args, Result *string
@@ -43,6 +47,10 @@ type Prepared struct {
 	engine    *Engine
 	rules     *policy.Rules
 	continues bool
+	yes       bool
+	// toolbox and relocate are set by Start, for the loop and for a program.
+	toolbox  *toolbox.Toolbox
+	relocate func(*program.Program) error
 	// hosted says that a plugin starts the turn, so the user need not.
 	hosted bool
 }
@@ -54,7 +62,7 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Prepared, error
 		return nil, err
 	}
 	request.Rules.Offline = request.From == ""
-	p := &Prepared{engine: e, rules: e.withConfig(request.Rules), continues: request.Continue, Replay: gate.Replay{
+	p := &Prepared{engine: e, rules: e.withConfig(request.Rules), continues: request.Continue, yes: request.Yes, Replay: gate.Replay{
 		Recording: recorded, Edit: request.Edit, Args: request.Args, Result: request.Result,
 		AcceptChanges: request.AcceptChanges, Asker: e.Asker,
 	}}

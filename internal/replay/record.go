@@ -17,13 +17,19 @@ import (
 )
 
 // Record runs a command and records what passes between it, its models and its
-// wrapped tools. An error means that the command did not start.
-func (e *Engine) Record(ctx context.Context, name string, command []string) (*run.Run, program.Exit, error) {
+// wrapped tools. workspace, if not empty, is snapshotted. An error means that the
+// command did not start.
+func (e *Engine) Record(ctx context.Context, name, workspace string, command []string) (*run.Run, program.Exit, error) {
 	dir, err := os.Getwd()
 	if err != nil {
 		return nil, program.Exit{}, err
 	}
-	return e.record(ctx, &run.Run{Agent: cmp.Or(name, profileName(command), agentName(command)), Profile: profileName(command), Command: command, Dir: dir})
+	if workspace != "" {
+		if workspace, err = workspaceRoot(workspace); err != nil {
+			return nil, program.Exit{}, err
+		}
+	}
+	return e.record(ctx, &run.Run{Workspace: workspace, Agent: cmp.Or(name, profileName(command), agentName(command)), Profile: profileName(command), Command: command, Dir: dir})
 }
 
 // record starts the command of a new run, and fills in the rest of the run.
@@ -45,7 +51,7 @@ func (e *Engine) record(ctx context.Context, recorded *run.Run) (*run.Run, progr
 	e.keep(ctx, &options)
 	err = e.drive(ctx, options, routes, func(session *proxy.Session) (ending gate.Ending) {
 		session.Gate.KeepInput(input.Data)
-		exit, ending = e.runProgram(session, "record", program.Program{Command: command, Dir: dir, Stdin: input.File})
+		exit, ending = e.runProgram(session, "record", program.Program{Command: command, Dir: dir, Stdin: input.File}, nil)
 		if _, whole := input.Data(); !whole {
 			session.Gate.Lose(fmt.Sprintf("its piped input is larger than the limit of %d MiB", run.MaxBodyBytes>>20))
 		}
@@ -61,6 +67,7 @@ func (e *Engine) record(ctx context.Context, recorded *run.Run) (*run.Run, progr
 func (e *Engine) keep(ctx context.Context, options *gate.Options) {
 	err := e.StoreError
 	if err == nil {
+		e.track(ctx, options)
 		err = e.Store.CreateRun(ctx, options.Run)
 	}
 	if err != nil {

@@ -44,7 +44,7 @@ func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
 	fork := &run.Run{
 		ID: run.NewID(run.Fork), Status: run.Running, Mode: run.Fork, Agent: parent.Agent, Demo: parent.Demo, StartedAt: time.Now(),
 		ParentID: parent.ID, Driver: p.Driver, Command: p.Command, Dir: p.Dir, Stdin: parent.Stdin, Tools: maps.Clone(parent.Tools),
-		Profile: parent.Profile, Hosted: parent.Hosted,
+		Profile: parent.Profile, Hosted: parent.Hosted, Builtin: parent.Builtin, Provider: parent.Provider, Workspace: parent.Workspace,
 	}
 	if p.Attached {
 		p.Marker = attach.Marker(fork.ID)
@@ -53,6 +53,12 @@ func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
 		fork.FromCheckpoint, fork.Shared = p.From.ID, p.History()
 	}
 	options := gate.Options{Run: fork, Rules: p.rules, Reader: p.Recording.Reader, Replay: &p.Replay}
+	closeTools, closeCopy, err := p.furnish(ctx, &options)
+	defer closeCopy()
+	defer closeTools()
+	if err != nil {
+		return nil, err
+	}
 	if p.Stored() {
 		if err := p.engine.Store.CreateRun(ctx, fork); err != nil {
 			return nil, err
@@ -62,7 +68,11 @@ func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
 	if parent.Incomplete {
 		p.engine.Warn("the recording is incomplete, so it may lack calls that ran")
 	}
-	return fork, p.engine.drive(ctx, options, routes, driver)
+	return fork, p.engine.drive(ctx, options, routes, func(session *proxy.Session) gate.Ending {
+		// Nothing may still write when the last snapshot is taken.
+		defer closeTools()
+		return driver(session)
+	})
 }
 
 // mode returns the value of RETAKE_MODE.
@@ -97,7 +107,7 @@ func (p *Prepared) programDriver(ctx context.Context) ([]proxy.Route, driver, er
 		_, ending := e.runProgram(session, p.mode(), program.Program{
 			Command: p.Command, Dir: p.Dir, Stdin: input.File,
 			Detached: !term.IsTerminal(int(e.Stdin.Fd())) && !term.IsTerminal(int(e.Stdout.Fd())),
-		})
+		}, p.relocate)
 		return ending
 	}, nil
 }

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"path/filepath"
+
+	"github.com/retake-dev/retake/internal/config"
+	"github.com/retake-dev/retake/internal/demo"
+	"github.com/retake-dev/retake/internal/display"
+	"github.com/retake-dev/retake/internal/replay"
+)
+
+// engine returns an error together with an engine if only the store is missing.
+func (a *app) engine() (*replay.Engine, error) {
+	engine, err := a.storelessEngine()
+	if err != nil {
+		return nil, err
+	}
+	engine.Store, engine.StoreError = a.openStore()
+	return engine, engine.StoreError
+}
+
+func (a *app) storelessEngine() (*replay.Engine, error) {
+	loaded, err := a.loadConfig()
+	if err != nil {
+		return nil, err
+	}
+	engine := &replay.Engine{
+		Config: loaded, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, DemoModel: demo.Model(),
+		Warn: a.warn, Say: func(message string) { a.say("%s", message) }, Watch: a.watch, Invite: a.invite,
+	}
+	engine.Home, _ = config.Home() // Loading the config has found it.
+	for _, name := range []string{"config.json", "store", "serve.json", "serve.token"} {
+		engine.Own = append(engine.Own, filepath.Join(engine.Home, name))
+	}
+	for _, path := range []string{a.configFile, a.storeDir} {
+		if whole, err := filepath.Abs(path); path != "" && err == nil {
+			engine.Own = append(engine.Own, whole)
+		}
+	}
+	if display.IsTerminal(a.stdin) {
+		person := &terminalAsker{in: a.stdin, out: a.stderr}
+		engine.Asker, engine.Approver = person, person
+	}
+	return engine, nil
+}

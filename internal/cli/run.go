@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake-dev/retake/internal/agent"
+	"github.com/retake-dev/retake/internal/display"
+	"github.com/retake-dev/retake/internal/replay"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+func init() { commands = append(commands, runCommand) }
+
+func runCommand(a *app) *cobra.Command {
+	var task replay.Task
+	command := &cobra.Command{
+		Use:   "run [flags] PROMPT",
+		Short: "Run the built-in agent, with file, shell and web tools",
+		Long: `Runs Retake's own agent in the workspace, and records it. The answer goes to
+stdout and the tool calls to stderr. The workspace is snapshotted after each step
+that could change it, so a fork gets the files as they were. PROMPT "-" is stdin.`,
+		Example: `  retake run --model gpt-5 "Fix the failing test"
+  retake run --continue last "Now add a changelog entry"`,
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			if task.Prompt, err = a.prompt(args); err != nil {
+				return err
+			}
+			switch {
+			case task.Prompt == "" && task.Continue == "":
+				return run.Usagef(`run needs a prompt, as in: retake run "Fix the failing test"`)
+			case task.MaxSteps < 1:
+				return run.Usagef("--max-steps must be at least 1")
+			}
+			task.Workspace = a.workspace
+			return a.runAgent(command.Context(), task)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&task.Model, "model", "", "use model `M` instead of the config's")
+	flags.StringVar(&task.Provider, "provider", "", "use the entry `ID` of Providers instead of ProviderId")
+	flags.StringVar(&task.Continue, "continue", "", "go on with the conversation of `RUN`, in a new run")
+	flags.IntVar(&task.MaxSteps, "max-steps", agent.DefaultMaxSteps, "stop after `N` model calls")
+	flags.BoolVar(&task.Yes, "yes", false, "approve the tools' permission prompts, and commands without a sandbox")
+	flags.StringVar(&a.workspace, "workspace", "", "work in `DIR` instead of the current folder")
+	return command
+}
+
+func (a *app) prompt(args []string) (string, error) {
+	if len(args) != 1 || args[0] != "-" {
+		return strings.TrimSpace(strings.Join(args, " ")), nil
+	}
+	data, err := io.ReadAll(io.LimitReader(a.stdin, run.MaxBodyBytes+1))
+	if len(data) > run.MaxBodyBytes {
+		return "", run.Usagef("the prompt is larger than the limit of %d MiB", run.MaxBodyBytes>>20)
+	}
+	return strings.TrimSpace(string(data)), err
+}
+
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+}
+
+func (a *app) runAgent(ctx context.Context, task replay.Task) error {
+	engine, err := a.engine()
+	if engine == nil || run.ExitCode(err) == run.ExitUsage {
+		return err
+	}
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	counts := &tally{}
+	engine.Observe = counts.add
+	live, err := engine.RunAgent(ctx, task)
+	if live == nil {
+		return err
+	}
+	code := run.ExitCode(err)
+	if errors.Is(err, context.Canceled) {
+		code = exitInterrupted
+	} else if err != nil {
+		a.say("%v", err)
+	}
+	if engine.StoreError == nil {
+		a.say("recorded %s (%s): %s", live.ID, live.Status, counts.recorded())
+		hints := [][2]string{{a.commandLine("inspect", live.ID), "see its steps"}}
+		if err != nil {
+			hints = append(hints, [2]string{a.commandLine("run", "--continue", live.ID), "go on from where it ended"})
+		}
+		display.New(a.stderr).Next(hints...)
+	}
+	return exitStatus(code)
+}
+
+// watch shows the loop's calls as they happen.
+func (a *app) watch(progress agent.Progress) {
+	screen, call := display.New(a.stderr), progress.Call
+	line := func(text string) { screen.Line("%s", run.Clip(display.OneLine(text), max(screen.Width()-2, 40))) }
+	switch result := progress.Result; {
+	case progress.Source == run.SourceHistory:
+	case result == nil && progress.Source != run.SourceLive:
+		line("• " + call.Name + " (" + string(progress.Source) + ") " + run.Clip(call.Args, 400))
+	case result == nil:
+		line("• " + call.Name + " " + run.Clip(call.Args, 400))
+	case result.OK:
+		line("  " + display.ResultMark + call.Name + ", " + display.Duration(progress.Took) + ": " + run.Clip(result.Text, 400))
+	default:
+		line("  " + display.ErrorMark + call.Name + ": " + run.Clip(result.Text, 400))
+	}
+}

@@ -1,0 +1,152 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/retake-dev/retake/internal/agent"
+	"github.com/retake-dev/retake/internal/gate"
+	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/proxy"
+	"github.com/retake-dev/retake/internal/recording"
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+// Task is work for the built-in agent.
+type Task struct {
+	// Prompt may be empty when an unfinished run is continued.
+	Prompt string
+	// Continue names the run whose conversation goes on.
+	Continue string
+	// Each of these may be empty.
+	Model, Provider, Workspace string
+	MaxSteps                   int
+	Yes                        bool
+}
+
+// RunAgent runs the built-in agent. The run is nil if it did not get to start.
+func (e *Engine) RunAgent(ctx context.Context, task Task) (*run.Run, error) {
+	earlier, err := e.loadContinued(ctx, &task)
+	if err != nil {
+		return nil, err
+	}
+	root, err := workspaceRoot(cmp.Or(task.Workspace, "."))
+	if err != nil {
+		return nil, err
+	}
+	provider, model, err := e.modelFor(ctx, task, earlier)
+	if err != nil {
+		return nil, err
+	}
+	live := newBuiltinRun("retake", root)
+	env := e.toolEnv(root, live.ID, task.Yes)
+	box, closeTools := openToolbox(ctx, env, e.liveRunner(env), true)
+	defer closeTools()
+	live.Tools, live.Provider = declarations(box), provider.ID
+	conversation := agent.NewConversation(provider, model, box)
+	if earlier != nil {
+		live.ParentID, live.Shared = earlier.Run.ID, len(earlier.Steps)
+		conversation.Body, conversation.Items = earlier.resume(conversation)
+	}
+	if task.Prompt != "" {
+		conversation.Items = append(conversation.Items, conversation.Protocol.UserItem(task.Prompt))
+	}
+	options := gate.Options{Run: live, Rules: e.withConfig(policy.Rules{}), Reader: e.reader(root)}
+	e.keep(ctx, &options)
+	return live, e.drive(ctx, options, []proxy.Route{provider.Route}, func(session *proxy.Session) gate.Ending {
+		defer closeTools()
+		loop := e.newLoop(session, provider, box)
+		loop.MaxSteps = task.MaxSteps
+		return gate.Ending{Err: loop.Turn(ctx, conversation)}
+	})
+}
+
+func (e *Engine) modelFor(ctx context.Context, task Task, earlier *continued) (provider agent.Provider, model string, err error) {
+	if earlier == nil || task.Provider != "" {
+		provider, err = agent.DefaultProvider(e.Config, task.Provider, e.getenv)
+	} else {
+		provider, err = agent.FindProvider(e.Config, earlier.last.Protocol, earlier.Run.Provider, e.getenv)
+	}
+	if err != nil {
+		return provider, "", err
+	}
+	if model = cmp.Or(task.Model, provider.Model); earlier != nil {
+		if proxy.RouteFor(earlier.last.Protocol) != provider.Name {
+			return provider, "", run.Usagef("%s speaks %s, and the provider %s does not; choose one that does", earlier.Run.ID, earlier.last.Protocol, provider.ID)
+		}
+		provider.Protocol, model = earlier.last.Protocol, cmp.Or(task.Model, earlier.last.Model)
+	}
+	if model == "" {
+		err = provider.NoModel(ctx)
+	}
+	return provider, model, err
+}
+
+// continued is a run whose conversation goes on in a new one.
+type continued struct {
+	*recording.Recording
+	last *run.Exchange
+	// system is its system prompt where that is no item.
+	system string
+	items  []wire.Item
+}
+
+// resume keeps the prompt that the conversation has had, with today's tools and model.
+func (c *continued) resume(fresh *agent.Conversation) (body string, items []wire.Item) {
+	if c.system == "" {
+		return fresh.Body, c.items
+	}
+	return fresh.Protocol.WithSystem(fresh.Body, c.system), c.items
+}
+
+// loadContinued returns nil for a new conversation. It gives the task the run's workspace.
+func (e *Engine) loadContinued(ctx context.Context, task *Task) (*continued, error) {
+	if task.Continue == "" {
+		return nil, nil
+	} else if e.StoreError != nil {
+		return nil, e.StoreError
+	}
+	recorded, err := recording.Load(ctx, e.Store, task.Continue)
+	if err != nil {
+		return nil, err
+	}
+	id, steps := recorded.Run.ID, recorded.Threads()[0]
+	switch {
+	case !recorded.Run.Builtin || len(steps) == 0:
+		return nil, run.Usagef("%s is no conversation of `retake run`; to go on from it, use `retake replay %s --from CKP --driver loop --message TEXT`", id, id)
+	case recorded.Run.Status == run.Running:
+		return nil, run.Usagef("%s is still running; wait for its end", id)
+	case recorded.Run.Mode == run.Fork:
+		e.Warn("the conversation goes on in the workspace itself, which has the fork's changes only after `retake apply " + id + "`")
+	}
+	task.Workspace = cmp.Or(task.Workspace, recorded.Run.Workspace)
+	step := steps[len(steps)-1]
+	view, err := recorded.Request(ctx, step)
+	if err != nil {
+		return nil, err
+	}
+	c := &continued{recorded, recorded.Steps[step].Exchange, view.Request.System, view.Items()}
+	if c.last.Outcome != run.Answered {
+		return c, nil
+	}
+	reply, err := recorded.Reply(ctx, step)
+	if err != nil {
+		return nil, err
+	}
+	var answers []wire.Answer
+	made := recorded.CallsOf(step)
+	for i, call := range wire.Calls(reply.Items) {
+		result := run.Result{Text: "The run ended before this call had a result. It may or may not have taken effect.", IsError: true}
+		if i < len(made) && made[i].Call.Known() {
+			result = *made[i].Call.ModelResult()
+		}
+		answers = append(answers, wire.Answer{Call: call, Result: result})
+	}
+	if len(answers) == 0 && task.Prompt == "" {
+		return nil, run.Usagef("%s ended with an answer; give a prompt to go on with", id)
+	}
+	c.items = slices.Concat(c.items, reply.Items, view.Protocol.WithAnswers(nil, answers))
+	return c, nil
+}

@@ -11,11 +11,16 @@ import (
 	"github.com/creack/pty"
 )
 
-// converse replays on a terminal and gives one answer to each question. It
-// returns all that the terminal showed.
 func (s *session) converse(code int, answers []string, args ...string) string {
 	s.T.Helper()
-	command := s.Command(append([]string{"replay", s.id}, args...)...)
+	return s.answering(code, answers, append([]string{"replay", s.id}, args...)...)
+}
+
+// answering runs a command on a terminal and gives one answer to each question.
+// It returns all that the terminal showed.
+func (s *session) answering(code int, answers []string, args ...string) string {
+	s.T.Helper()
+	command := s.Command(args...)
 	terminal, err := pty.Start(command)
 	if err != nil {
 		s.T.Fatal(err)

@@ -75,7 +75,7 @@ type Gate struct {
 	preludes  []*conversation.Prelude
 	// lastFailure is the error of the latest model call, if it had one.
 	lastFailure string
-	answered    chan struct{}
+	answered    chan string
 	answerOnce  sync.Once
 	stopErr     error
 	stopped     chan struct{}
@@ -84,7 +84,7 @@ type Gate struct {
 // New opens a gate. Questions and saves use ctx.
 func New(ctx context.Context, options Options) (*Gate, error) {
 	g := &Gate{
-		Options: options, ctx: ctx, nextStep: options.Run.Shared, stopped: make(chan struct{}), answered: make(chan struct{}),
+		Options: options, ctx: ctx, nextStep: options.Run.Shared, stopped: make(chan struct{}), answered: make(chan string, 1),
 		unfinished: map[conversation.Key]*Exchange{}, tickets: map[string]*call{}, clients: map[string]*client{},
 		announced: map[string]run.Declaration{}, offered: map[string]bool{}, warned: map[string]bool{},
 	}

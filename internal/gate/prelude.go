@@ -109,9 +109,9 @@ func (ex *Exchange) join(c *candidate) {
 	}
 }
 
-// Answered is closed when an attached conversation has come to its end: the
-// model has answered, and the main thread has no more history to serve.
-func (g *Gate) Answered() <-chan struct{} { return g.answered }
+// Answered gives the model's answer when an attached conversation has come to
+// its end, with no more history to serve.
+func (g *Gate) Answered() <-chan string { return g.answered }
 
 func (ex *Exchange) noteAnswer() {
 	g := ex.gate
@@ -119,6 +119,6 @@ func (ex *Exchange) noteAnswer() {
 		return
 	}
 	if next := g.script.next(ex.thread); next == nil {
-		g.answerOnce.Do(func() { close(g.answered) })
+		g.answerOnce.Do(func() { g.answered <- ex.lastText })
 	}
 }

@@ -128,7 +128,9 @@ func (p *Prepared) awaitPlugin(ctx context.Context, g *gate.Gate, events <-chan 
 			case event.Done:
 				return nil
 			}
-		case <-answered:
+		case answer := <-answered:
+			// The turn is delivered nowhere else.
+			fmt.Fprintln(p.engine.Stdout, run.Printable(answer))
 			deadline, answered = time.After(pluginWait), nil
 		case <-deadline:
 			if answered == nil {

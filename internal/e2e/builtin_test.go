@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
 	"github.com/retake-dev/retake/internal/run"
@@ -75,38 +73,6 @@ func (s *session) runAgent(code int, args ...string) world.Result {
 	result := s.Retake(code, append([]string{"run", "--model", "m"}, args...)...)
 	s.id = s.Last()
 	return result
-}
-
-// tree describes every entry of a folder.
-func tree(t testing.TB, dir string) map[string]string {
-	entries := map[string]string{}
-	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		info, err := entry.Info()
-		content, _ := os.ReadFile(path)
-		if target, isLink := os.Readlink(path); isLink == nil {
-			content = []byte(target)
-		}
-		entries[strings.TrimPrefix(path, dir)] = info.Mode().String() + " " + string(content)
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return entries
-}
-
-// unchanged returns a check that the current folder is byte for byte as it is now.
-func (s *session) unchanged() func() {
-	before := tree(s.T, s.Dir)
-	return func() {
-		s.T.Helper()
-		if diff := cmp.Diff(before, tree(s.T, s.Dir)); diff != "" {
-			s.T.Errorf("the original folder has changed:\n%s", diff)
-		}
-	}
 }
 
 func (s *session) file(path string) string {
@@ -229,7 +195,7 @@ func TestAForkGetsTheFilesAsTheyWere(t *testing.T) {
 		s.Model(plays(prepare, sh("rmdir empty; rm link; echo two > new.txt")))
 		s.runAgent(0, "--yes", "Go.")
 		s.Contains(s.Retake(0, "inspect", s.id).Stdout, "old.txt", "new.txt")
-		unchanged := s.unchanged()
+		unchanged := s.Unchanged()
 
 		s.Model(plays(prepare, sh("ls; readlink link; ./tool.sh; cat new.txt; echo fork > "+s.Dir+"/fork.txt")))
 		s.Contains(s.replay(0, "--from", "2", "--yes", "--plan").Stdout, "restored copy")

@@ -91,7 +91,7 @@ func TestFixingABugInAGoModule(t *testing.T) {
 		s.Contains(results[2], "FAIL")
 		s.Contains(results[4], "ok")
 		s.Contains(results[6], "total 6")
-		unchanged := s.unchanged()
+		unchanged := s.Unchanged()
 
 		s.Model(fix("count * price", "shop2"))
 		s.replay(0, "--from", "6", "--yes")
@@ -110,7 +110,7 @@ func TestAForkHasItsOwnViewOfIgnoredFolders(t *testing.T) {
 	s.Write("node_modules/dep/index.js", "original\n")
 	s.Model(plays(use("FindFiles", "pattern", "*")))
 	s.runAgent(0, "Go.")
-	unchanged := s.unchanged()
+	unchanged := s.Unchanged()
 	s.Model(plays(sh("echo patched >> "+s.Dir+"/node_modules/dep/index.js"),
 		use("EditFile", "path", "node_modules/dep/index.js", "oldText", "original", "newText", "edited"), sh("cat node_modules/dep/index.js")))
 	s.replay(0, "--from", "0")
@@ -124,7 +124,7 @@ func TestWithoutASandboxAWriteToAnIgnoredFolderAsks(t *testing.T) {
 	s.Write("node_modules/dep.js", "original\n")
 	s.Model(plays(use("FindFiles", "pattern", "*")))
 	s.runAgent(0, "Go.")
-	unchanged := s.unchanged()
+	unchanged := s.Unchanged()
 	s.Model(plays(use("ReadFile", "path", "node_modules/dep.js"), use("WriteFile", "path", "node_modules/dep.js", "content", "x")))
 	s.Contains(s.replay(0, "--from", "0", "--plan").Stdout, "links to the original")
 	s.Contains(s.replay(4, "--from", "0", "--yes").Stderr, "stopped at WriteFile")
@@ -152,7 +152,7 @@ func TestARestartedProgramsFilesFollowTheHistory(t *testing.T) {
 		s.Model(plays(append(slices.Clip(first), sh("echo 3 >> log"))...))
 		s.Retake(0, append([]string{"record", "--workspace", "."}, habit("shell", "")...)...)
 		s.id = s.Last()
-		unchanged := s.unchanged()
+		unchanged := s.Unchanged()
 
 		s.Model(plays(append(slices.Clip(first), sh("echo fork >> "+s.Dir+"/log"), sh("cat log; pwd"))...))
 		s.replay(0, "--from", "4", "--tool-policy", "Exec=re_execute")

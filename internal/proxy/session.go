@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/profile"
@@ -24,11 +25,31 @@ type Session struct {
 	Routes []Route
 	// URL holds the run's token. Server.Add sets it.
 	URL string
+
+	// mu guards Routes against AddRoute.
+	mu sync.Mutex
+}
+
+// AddRoute adds a route to a session that is being served.
+func (s *Session) AddRoute(route Route) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.Routes = append(s.Routes, route)
+}
+
+func (s *Session) route(name string) (Route, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if at := slices.IndexFunc(s.Routes, func(route Route) bool { return route.Name == name }); at >= 0 {
+		return s.Routes[at], true
+	}
+	return Route{}, false
 }
 
 // BaseURL returns the address at which a program reaches a route.
-func (s *Session) BaseURL(route string) string {
-	return s.Routes[slices.IndexFunc(s.Routes, func(r Route) bool { return r.Name == route })].baseURL(s.URL)
+func (s *Session) BaseURL(name string) string {
+	route, _ := s.route(name)
+	return route.baseURL(s.URL)
 }
 
 // Environment returns the variables that point a program at the session.
@@ -65,16 +86,16 @@ func protocolOf(r *http.Request) wire.Protocol {
 // Serve answers a request. path is what follows the token in its URL.
 func (s *Session) Serve(w http.ResponseWriter, r *http.Request, path string) {
 	name, _, _ := strings.Cut(path, "/")
-	at := slices.IndexFunc(s.Routes, func(route Route) bool { return route.Name == name })
+	route, known := s.route(name)
 	switch {
 	case name == "gate":
 		s.serveSDK(w, r, path)
-	case at < 0:
+	case !known:
 		refuse(w, protocolOf(r), http.StatusNotFound, fmt.Sprintf("there is no route %q; use a base URL that Retake gave the program", name))
 	case r.Header.Get("Upgrade") != "" && !strings.EqualFold(r.Header.Get("Upgrade"), "h2c"):
 		refuse(w, nil, http.StatusUpgradeRequired, "WebSockets cannot be recorded; use HTTP")
 	default:
-		in := &inbound{session: s, route: s.Routes[at], protocol: protocolOf(r), http: r}
+		in := &inbound{session: s, route: route, protocol: protocolOf(r), http: r}
 		if status, err := in.read(path[len(name):]); err != nil {
 			s.Gate.Refused(err)
 			refuse(w, in.protocol, status, err.Error())

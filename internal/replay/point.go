@@ -84,7 +84,7 @@ func (r router) Add(provider, setting, address string) (string, error) {
 	for r.has(name) {
 		name += "_"
 	}
-	r.Routes = append(r.Routes, proxy.Route{Name: name, Upstream: upstream})
+	r.AddRoute(proxy.Route{Name: name, Upstream: upstream})
 	return r.BaseURL(name), nil
 }
 

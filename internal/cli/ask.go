@@ -12,7 +12,6 @@ import (
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/policy"
-	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/toolbox"
 )
 

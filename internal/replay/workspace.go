@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -60,8 +61,9 @@ func (p *Prepared) furnish(ctx context.Context, options *gate.Options) (closeToo
 	scratch := dir + ".sandbox"
 	cleanUp = func() {
 		// A fork's copy stays, for the user to look at.
-		if err = workspace.Remove(scratch); p.From == nil {
-			err = errors.Join(err, workspace.Remove(dir))
+		err := removeTree(scratch)
+		if p.From == nil {
+			err = errors.Join(err, removeTree(dir))
 		}
 		if err != nil {
 			e.Warn(err.Error())
@@ -178,4 +180,16 @@ func (p *Prepared) planFiles(ctx context.Context) ([]string, error) {
 		}
 	}
 	return append([]string{"the replay works in a restored copy of " + recorded.Workspace}, p.fileNotes()...), nil
+}
+
+// removeTree also removes folders that their owner may not write to, as an
+// overlay's and those of Go's module cache are.
+func removeTree(dir string) error {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
 }

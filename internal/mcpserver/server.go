@@ -41,7 +41,7 @@ func Serve(ctx context.Context, transport mcp.Transport, tools []toolbox.Tool, e
 	err := protocol.Run(life, transport)
 	end()
 	s.running.Wait()
-	if ctx.Err() != nil || errors.Is(err, io.EOF) {
+	if errors.Is(err, context.Canceled) || errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err

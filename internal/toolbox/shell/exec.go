@@ -82,14 +82,18 @@ func (s *Shell) prepare(ctx context.Context, args execArgs) (sandbox.Spec, error
 	if s.runner.Confined() {
 		dir = place.Path
 	}
-	program, err := findInterpreter(s.toCopy(args.Shell), dir)
+	command, err := s.toCopy(args.Command)
+	if err != nil {
+		return sandbox.Spec{}, err
+	}
+	program, err := findInterpreter(args.Shell, dir)
 	if err != nil {
 		return sandbox.Spec{}, err
 	}
 	if err := s.permit(ctx, execName, program.action(args.Command), dir, program.judge(s.rules(), args.Command)); err != nil {
 		return sandbox.Spec{}, err
 	}
-	return sandbox.Spec{Argv: program.argv(s.toCopy(args.Command)), Dir: dir, Env: s.environment(dir)}, ctx.Err()
+	return sandbox.Spec{Argv: program.argv(command), Dir: dir, Env: s.environment(dir)}, ctx.Err()
 }
 
 func (s *Shell) awaitEnd(ctx context.Context, command *session, view terminal.View) (toolbox.Result, error) {

@@ -1,9 +1,13 @@
 package shell
 
 import (
+	"os"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/toolbox"
 )
 
 // mapsPaths reports whether this is a fork with no sandbox to mount its copy
@@ -11,17 +15,29 @@ import (
 func (s *Shell) mapsPaths() bool { return s.env.IsFork() && !s.runner.Confined() }
 
 // toCopy makes a command that names the workspace work on the fork's copy.
-func (s *Shell) toCopy(text string) string {
+func (s *Shell) toCopy(text string) (string, error) {
 	if !s.mapsPaths() {
-		return text
+		return text, nil
 	}
+	root, dir := s.env.Root, s.env.Dir
 	// The copy may lie inside the original, and must not be mapped twice.
-	text = replacePath(s.fromCopy(text), s.env.Root, s.env.Dir)
-	if root := escapeSpaces(s.env.Root); root != s.env.Root {
-		text = replacePath(text, root, escapeSpaces(s.env.Dir))
+	mapped := replacePath(s.fromCopy(text), root, dir)
+	if escapeSpaces(root) != root {
+		mapped = replacePath(mapped, escapeSpaces(root), escapeSpaces(dir))
 	}
-	return text
+	if home, err := os.UserHomeDir(); err == nil && home != "" && toolbox.Within(home, root) && !needsQuotes(dir) {
+		for _, spelling := range []string{"~", "$HOME", "${HOME}"} {
+			mapped = replacePath(mapped, spelling+root[len(home):], dir)
+		}
+	}
+	if mapped != text && needsQuotes(dir) && !needsQuotes(root) {
+		// Put in unquoted, the copy's path would fall apart into other paths.
+		return "", toolbox.Failf(toolbox.InputInvalid, "this fork cannot use the absolute path %s in a command; use a relative path", root)
+	}
+	return mapped, nil
 }
+
+func needsQuotes(path string) bool { return run.ShellQuote(path) != path }
 
 func (s *Shell) fromCopy(text string) string {
 	if !s.mapsPaths() {

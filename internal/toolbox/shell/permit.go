@@ -10,7 +10,10 @@ import (
 	"github.com/retake-dev/retake/internal/toolbox/shell/rules"
 )
 
-const unconfinedScope = "commands that no rule matches, without a sandbox"
+const (
+	unconfinedScope = "commands that no rule matches, without a sandbox"
+	longestPath     = 4096
+)
 
 func (s *Shell) rules() rules.Rules { return s.env.Config.Tools.Shell.Policy.Rules }
 
@@ -50,7 +53,7 @@ func (s *Shell) refusedPath(dir string, verdict rules.Verdict) string {
 		_, value, _ := strings.Cut(word, "=")
 		for _, dir := range dirs {
 			for _, path := range []string{from(dir, word), from(dir, value)} {
-				if paths[path] {
+				if paths[path] || len(path) > longestPath {
 					continue
 				}
 				paths[path] = true

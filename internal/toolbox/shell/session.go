@@ -47,7 +47,11 @@ func (s *Shell) send(ctx context.Context, to *session, input string) error {
 	if end {
 		ready = strings.TrimSuffix(ready, rules.EndOfInput)
 	}
-	if err := to.Write(ctx, s.toCopy(ready), end, inputPatience); err != nil {
+	ready, err := s.toCopy(ready)
+	if err != nil {
+		return err
+	}
+	if err := to.Write(ctx, ready, end, inputPatience); err != nil {
 		return err
 	}
 	to.typed, to.held = typed, held

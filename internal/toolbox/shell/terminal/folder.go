@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -84,10 +85,27 @@ func (f Folder) Sweep(before time.Time) error {
 // Remove deletes a terminal that has ended.
 func (f Folder) Remove(id string) error { return os.RemoveAll(filepath.Join(string(f), id)) }
 
-// RequestStop asks a terminal's owner to end it. A signal could hit another
-// process that has since been given the same number.
-func (f Folder) RequestStop(id string) error {
-	return os.WriteFile(filepath.Join(string(f), id, stopFile), nil, 0o600)
+// Stop asks a terminal's owner to end it, and returns the record once it has.
+// A signal could hit another process that has since been given the same number.
+func (f Folder) Stop(ctx context.Context, record Record) (_ Record, err error) {
+	if record.Status == Running {
+		err = os.WriteFile(record.file(stopFile), nil, 0o600)
+	}
+	for err == nil && record.Status == Running {
+		select {
+		case <-ctx.Done():
+			return record, fmt.Errorf("the Retake that owns %s has not ended it yet; it may be suspended, and will do so when it resumes", record.ID)
+		case <-time.After(checkInterval):
+		}
+		latest, findErr := f.Find(record.ID)
+		if errors.Is(findErr, fs.ErrNotExist) {
+			// The owner deletes a foreground command's folder when it ends.
+			record.Status = Killed
+		} else {
+			record, err = latest, findErr
+		}
+	}
+	return record, err
 }
 
 // claim makes a running terminal's folder, and returns its lock, held.

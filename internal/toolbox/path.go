@@ -61,17 +61,21 @@ func (e *Env) Resolve(path string) (Place, error) {
 	}
 	start, names := split(e.absolute(path))
 	at := e.place(start, false)
+	// sharedFrom is the last link to the original. A path that climbs out of it is back in the copy.
+	sharedFrom := ""
 	for links := 0; len(names) > 0; {
 		name := names[0]
 		names = names[1:]
-		next := e.place(filepath.Join(at.Path, name), at.Shared)
+		joined := filepath.Join(at.Path, name)
+		next := e.place(joined, at.Shared && Within(sharedFrom, joined))
 		target, err := os.Readlink(next.Real)
-		if err != nil {
+		// Dir may itself be a link, which is not the model's to see.
+		if err != nil || next.Path == e.Root {
 			at = next
 			continue
 		}
 		if e.IsFork() && next.Inside && !next.Shared && target == next.Path {
-			at = e.place(next.Path, true)
+			at, sharedFrom = e.place(next.Path, true), next.Path
 			continue
 		}
 		if links++; links > maxLinks {

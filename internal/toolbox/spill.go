@@ -32,8 +32,12 @@ func (b *Toolbox) spill(tool *Tool, text string) string {
 	head := FirstChars(strings.Join(lines[:kept], ""), room/2)
 	tail := LastChars(strings.Join(lines[len(lines)-kept:], ""), room-utf8.RuneCountInString(head))
 	left := text[len(head):max(len(head), len(strings.TrimSuffix(text, "\n"))-len(tail))]
+	preview := strings.TrimSuffix(head, "\n") + note(strings.Count(strings.TrimSuffix(left, "\n"), "\n")+1, utf8.RuneCountInString(left)) + tail
+	if head == "" && tail == "" {
+		preview = strings.TrimSpace(preview)
+	}
 	// A limit too small for the note keeps its end, where the path is.
-	return LastChars(strings.TrimSuffix(head, "\n")+note(strings.Count(left, "\n"), utf8.RuneCountInString(left))+tail, limit)
+	return LastChars(preview, limit)
 }
 
 func (b *Toolbox) save(text string) (string, error) {

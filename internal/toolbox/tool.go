@@ -3,6 +3,7 @@
 package toolbox
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,8 +41,12 @@ func Define[Args any](tool Tool, execute func(context.Context, Args) (Result, er
 	}
 	tool.Run = func(ctx context.Context, raw json.RawMessage) (Result, error) {
 		var args Args
-		if err := json.Unmarshal(raw, &args); err != nil {
-			return Result{}, Failf(InputInvalid, "%v", err)
+		// To a schema 2.0 is an integer, but to Unmarshal only once it is written as 2.
+		var plain any
+		if json.Unmarshal(raw, &args) != nil {
+			if err := cmp.Or(json.Unmarshal(raw, &plain), json.Unmarshal([]byte(run.JSON(plain)), &args)); err != nil {
+				return Result{}, Failf(InputInvalid, "%v", err)
+			}
 		}
 		return execute(ctx, args)
 	}

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/gofrs/flock"
 
 	"github.com/retake-dev/retake/internal/run"
@@ -58,8 +57,4 @@ func insideCopy(env *toolbox.Env) func(json.RawMessage) run.Policy {
 		}
 		return run.ManualConfirm
 	}
-}
-
-func diff(name, before, after string) string {
-	return udiff.Unified(name, name, printable(before), printable(after))
 }

@@ -71,7 +71,8 @@ func selectivity(needles []needle) (least int) {
 func literalNeedles(runes []rune, fold bool) []needle {
 	// These runes match bytes of another length: an invalid byte, or the Kelvin sign for k.
 	unsure := func(r rune) bool {
-		return r == utf8.RuneError || fold && unicode.SimpleFold(r) != r && (r >= utf8.RuneSelf || strings.ContainsRune("KkSs", r))
+		cased := unicode.SimpleFold(r) != r || unicode.ToLower(r) != r
+		return r == utf8.RuneError || fold && cased && (r >= utf8.RuneSelf || strings.ContainsRune("KkSs", r))
 	}
 	longest := ""
 	for part := range strings.FieldsFuncSeq(string(runes), unsure) {

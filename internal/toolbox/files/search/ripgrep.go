@@ -15,6 +15,8 @@ import (
 	"unicode/utf8"
 )
 
+var ripgrepFlags = []string{"--no-config", "--no-ignore", "--no-messages", "--no-mmap", "--text", "--threads=1", "--files-with-matches", "--null", "--file=-", "--"}
+
 // candidates returns the files less those in which ripgrep is sure of no match.
 // It is given the files by name, so none of its rules for a walk apply.
 func (q *Query) candidates(ctx context.Context, files []File) ([]File, error) {
@@ -28,8 +30,7 @@ func (q *Query) candidates(ctx context.Context, files []File) ([]File, error) {
 	if len(paths) == 0 {
 		return files, nil
 	}
-	flags := []string{"--no-config", "--no-ignore", "--no-messages", "--no-mmap", "--text", "--threads=1", "--files-with-matches", "--null", "--file=-", "--"}
-	command := exec.CommandContext(ctx, q.Ripgrep, append(flags, paths...)...)
+	command := exec.CommandContext(ctx, q.Ripgrep, slices.Concat(ripgrepFlags, paths)...)
 	var complaint bytes.Buffer
 	command.Stdin, command.Stderr, command.WaitDelay = strings.NewReader("(?-u)"+loosened(q.Pattern.tree)), &complaint, time.Second
 	output, err := command.Output()
@@ -94,7 +95,8 @@ func byteClass(ranges []rune) string {
 	var choices []string
 	for bounds := range slices.Chunk(ranges, 2) {
 		low, high := bounds[0], bounds[1]
-		if low < utf8.RuneSelf {
+		// Ripgrep refuses a class that has nothing but the line end.
+		if low < utf8.RuneSelf && (low != '\n' || high != '\n') {
 			ascii += fmt.Sprintf(`\x%02x-\x%02x`, low, min(high, utf8.RuneSelf-1))
 		}
 		switch {

@@ -40,3 +40,9 @@ CREATE TABLE steps (
   data          BLOB NOT NULL,
   PRIMARY KEY (run, step)
 ) WITHOUT ROWID;
+
+CREATE TABLE snapshots (
+  id     INTEGER PRIMARY KEY AUTOINCREMENT,
+  bodies BLOB NOT NULL,
+  data   BLOB NOT NULL
+);

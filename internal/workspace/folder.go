@@ -1,0 +1,194 @@
+// Package workspace snapshots a folder into the store, and brings its files
+// back: in a fork's copy, or in the folder itself. docs/workspace.md has the rules.
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/store"
+)
+
+// Options says which folder to track.
+type Options struct {
+	Dir string
+	// Home holds a cache that spares a later run from reading unchanged files. It may be empty.
+	Home string
+	// Exclude lists absolute paths that are left out if they lie inside Dir. Home always is.
+	Exclude []string
+	// Warn hears of files that are too large or unreadable. It may be nil.
+	Warn func(string)
+}
+
+// Folder is a folder whose changes are snapshotted. It is safe for concurrent use.
+type Folder struct {
+	store *store.Store
+	warn  func(string)
+
+	mu sync.Mutex
+	place
+	files tree
+	// stamps vouches for files: one that still has its stamp need not be read.
+	stamps map[string]stamp
+	warned map[string]bool
+}
+
+func newFolder(st *store.Store, dir string, exclude []string, warn func(string)) (*Folder, error) {
+	p, err := newPlace(dir, exclude)
+	if err != nil {
+		return nil, fmt.Errorf("the workspace cannot be opened: %w; name a folder that exists", err)
+	}
+	if warn == nil {
+		warn = func(string) {}
+	}
+	return &Folder{store: st, warn: warn, place: p, files: tree{}, warned: map[string]bool{}}, nil
+}
+
+// Track takes a folder's first snapshot, which lists all of its files and is
+// never 0. It refuses a folder past the limits with ErrTooLarge, before reading any file.
+func Track(ctx context.Context, st *store.Store, options Options) (*Folder, run.SnapshotID, error) {
+	f, cached, err := openFolder(ctx, st, options)
+	if err != nil {
+		return nil, 0, err
+	}
+	l, err := f.list(ctx, len(f.files))
+	if err != nil {
+		return nil, 0, err
+	}
+	changed, err := f.catchUp(ctx, l)
+	if err != nil {
+		return nil, 0, err
+	}
+	f.warnOfOmissions(l)
+	if changed || cached.Snapshot == 0 {
+		cached.TakenAt = time.Now()
+		if cached.Snapshot, err = st.SaveSnapshot(ctx, &store.Snapshot{TakenAt: cached.TakenAt, Changes: tree{}.changesTo(f.files)}); err != nil {
+			return nil, 0, err
+		}
+	}
+	f.stamps = l.settled()
+	cached.Stamps = f.stamps
+	if err := cached.save(); err != nil {
+		f.warn(fmt.Sprintf("the next run will read all files again: %v", err))
+	}
+	return f, cached.Snapshot, nil
+}
+
+// openFolder returns a folder that knows what the cache does.
+func openFolder(ctx context.Context, st *store.Store, options Options) (*Folder, *statCache, error) {
+	if options.Home != "" {
+		options.Exclude = append(slices.Clip(options.Exclude), options.Home)
+	}
+	f, err := newFolder(st, options.Dir, options.Exclude, options.Warn)
+	if err != nil {
+		return nil, nil, err
+	}
+	cached, changes := loadStatCache(ctx, st, options.Home, f.dir)
+	f.files.apply(changes)
+	f.stamps = cached.Stamps
+	return f, cached, nil
+}
+
+// catchUp makes files hold exactly what the listing found.
+func (f *Folder) catchUp(ctx context.Context, l *listing) (changed bool, err error) {
+	read, err := f.read(ctx, l)
+	if err != nil {
+		return false, err
+	}
+	for path, file := range read {
+		changed = changed || !file.Equal(f.files[path])
+		f.files[path] = file
+	}
+	changed = changed || len(f.files) != len(l.found)
+	maps.DeleteFunc(f.files, func(path string, _ store.File) bool { _, found := l.found[path]; return !found })
+	return changed, nil
+}
+
+// Snapshot stores the changes since the last Snapshot or Advance. It returns 0 if there are none.
+func (f *Folder) Snapshot(ctx context.Context) (run.SnapshotID, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	l, err := f.list(ctx, len(f.files))
+	if err != nil {
+		return 0, err
+	}
+	read, err := f.read(ctx, l)
+	if err != nil {
+		return 0, err
+	}
+	f.warnOfOmissions(l)
+	var id run.SnapshotID
+	if changes := f.changes(l, read); len(changes) > 0 {
+		if id, err = f.store.SaveSnapshot(ctx, &store.Snapshot{TakenAt: l.began, Changes: changes}); err != nil {
+			return 0, err
+		}
+		f.files.apply(changes)
+	}
+	f.stamps = l.settled()
+	return id, nil
+}
+
+func (f *Folder) changes(l *listing, read tree) []store.FileChange {
+	var changes []store.FileChange
+	for path, file := range read {
+		if !file.Equal(f.files[path]) {
+			changes = append(changes, store.FileChange{Path: path, Before: f.files[path], After: file})
+		}
+	}
+	for path, file := range f.files {
+		if _, found := l.found[path]; !found && !l.hides(path, file.Type == store.Folder) {
+			changes = append(changes, store.FileChange{Path: path, Before: file})
+		}
+	}
+	slices.SortFunc(changes, func(a, b store.FileChange) int { return strings.Compare(a.Path, b.Path) })
+	return changes
+}
+
+// Advance applies one snapshot to the folder. What it writes does not count as a change.
+func (f *Folder) Advance(ctx context.Context, id run.SnapshotID) error {
+	changes, err := loadChanges(ctx, f.store, id)
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := write(ctx, f.store, f.dir, changes); err != nil {
+		return err
+	}
+	f.files.apply(changes)
+	for _, change := range changes {
+		delete(f.stamps, change.Path)
+		if change.After.Type != store.Absent {
+			delete(f.placeholders, change.Path)
+		}
+	}
+	return nil
+}
+
+func (f *Folder) warnOfOmissions(l *listing) {
+	for _, why := range []reason{oversized, unreadable} {
+		var paths []string
+		for path, o := range l.omitted {
+			if o.reason == why && !f.warned[path] {
+				paths, f.warned[path] = append(paths, path), true
+			}
+		}
+		if len(paths) == 0 {
+			continue
+		}
+		names, cause := slices.Min(paths), "unreadable"
+		if len(paths) > 1 {
+			names += fmt.Sprintf(" and %d more", len(paths)-1)
+		}
+		if why == oversized {
+			cause = fmt.Sprintf("over %d MiB", MaxFileBytes>>20)
+		}
+		f.warn(fmt.Sprintf("snapshots leave out %s (%s), so forks and restore cannot roll that back", names, cause))
+	}
+}

@@ -1,0 +1,61 @@
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/store"
+)
+
+// statCache holds the stamps that a folder's files had at its latest first snapshot.
+type statCache struct {
+	path     string
+	Snapshot run.SnapshotID
+	// TakenAt tells the snapshot from one with the same id in another store.
+	TakenAt time.Time
+	Stamps  map[string]stamp
+}
+
+// loadStatCache returns a folder's cache with the files that it vouches for.
+// A cache that is missing, damaged or of another store is empty.
+func loadStatCache(ctx context.Context, st *store.Store, home, dir string) (*statCache, []store.FileChange) {
+	if home == "" {
+		return &statCache{}, nil
+	}
+	sum := sha256.Sum256([]byte(dir))
+	cache := &statCache{path: filepath.Join(home, "cache", "workspaces", fmt.Sprintf("%x", sum[:16]))}
+	if file, err := os.Open(cache.path); err == nil {
+		defer file.Close()
+		if gob.NewDecoder(file).Decode(cache) == nil {
+			if snapshot, err := st.Snapshot(ctx, cache.Snapshot); err == nil && snapshot.TakenAt.Equal(cache.TakenAt) {
+				return cache, snapshot.Changes
+			}
+		}
+	}
+	return &statCache{path: cache.path}, nil
+}
+
+func (c *statCache) save() error {
+	if c.path == "" {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(c.path), "new-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(gob.NewEncoder(file).Encode(c), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), c.path)
+}

@@ -74,6 +74,8 @@ func NewCopy(ctx context.Context, st *store.Store, options CopyOptions) (*Copy, 
 	if err != nil {
 		return nil, err
 	}
+	// Any other copy has a .git of its own if there is a repository around it.
+	f.standalone = options.Sandboxed
 	if f.files, err = loadTree(ctx, st, options.Snapshots); err != nil {
 		return nil, err
 	}

@@ -57,6 +57,8 @@ type listing struct {
 // place is a folder on disk.
 type place struct {
 	dir string
+	// standalone disregards the ignore rules of a repository around dir.
+	standalone bool
 	// exclude and placeholders are keyed by relative path.
 	exclude      map[string]bool
 	placeholders map[string]placeholder
@@ -89,6 +91,13 @@ func realPath(path string) (string, error) {
 
 func (p place) absolute(path string) string { return filepath.Join(p.dir, filepath.FromSlash(path)) }
 
+func (p place) rules() *ignore.Rules {
+	if p.standalone {
+		return new(ignore.Rules).Enter(p.dir)
+	}
+	return ignore.Root(p.dir)
+}
+
 // lister walks folders in parallel.
 type lister struct {
 	place
@@ -103,7 +112,7 @@ func (p place) list(ctx context.Context, expected int) (*listing, error) {
 	l := &lister{place: p, listing: listing{time.Now(), make(map[string]stamp, expected), map[string]omission{}}}
 	l.group, ctx = errgroup.WithContext(ctx)
 	l.group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
-	l.group.Go(func() error { return l.walk(ctx, "", ignore.Root(p.dir)) })
+	l.group.Go(func() error { return l.walk(ctx, "", p.rules()) })
 	return &l.listing, l.group.Wait()
 }
 

@@ -76,7 +76,7 @@ func (a *app) invite(invitation replay.Invitation) {
 		screen.Block(cmp.Or(input, "(no text)"))
 	}
 	if invitation.Marker != "" {
-		screen.Line("\nA server that stays on `retake serve` gets there if the conversation starts with this instead:\n")
+		screen.Line("\nA server that stays on `retake serve` gets there if the conversation starts with this instead,\nand has a trace, a session or an X-Retake-Run header of its own:\n")
 		screen.Block(invitation.Marker)
 	}
 	a.say("waiting for the conversation; Ctrl-C ends the fork")

@@ -1,8 +1,12 @@
 package conversation
 
 import (
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/retake-dev/retake/internal/wire"
 )
@@ -19,28 +23,43 @@ type Prelude struct {
 	signature Signature
 }
 
-// IsFresh reports whether the assistant has not spoken yet.
-func (v *View) IsFresh() bool { return len(turns(v.Entries)) == 0 }
-
-// Opening returns the text of what the user said before the assistant first spoke.
-func (v *View) Opening() string {
-	end := slices.IndexFunc(v.Entries, func(e *Entry) bool { return e.Role == wire.FromAssistant })
-	if end < 0 {
-		end = len(v.Entries)
-	}
-	return wire.Text(items(v.Entries[v.promptEnd():end]))
-}
-
-func (v *View) markerAt(marker string) int {
+// openingEnd is where the assistant first answers. A greeting before the user's
+// first message is no answer.
+func (v *View) openingEnd() int {
+	spoken := false
 	for i, entry := range v.Entries {
-		if marker == "" || entry.Role == wire.FromAssistant {
-			break
-		}
-		if entry.Role == wire.FromUser && strings.Contains(wire.Text([]wire.Item{entry.Item}), marker) {
+		if spoken && entry.Role == wire.FromAssistant {
 			return i
 		}
+		spoken = spoken || entry.Role == wire.FromUser
 	}
-	return -1
+	return len(v.Entries)
+}
+
+// IsFresh reports whether the assistant has not answered yet.
+func (v *View) IsFresh() bool { return v.openingEnd() == len(v.Entries) }
+
+// Opening returns the text that comes before the assistant's first answer.
+func (v *View) Opening() string { return wire.Text(items(v.Entries[v.promptEnd():v.openingEnd()])) }
+
+func (v *View) markerAt(marker string) int {
+	return slices.IndexFunc(v.Entries[:v.openingEnd()], func(entry *Entry) bool {
+		return marker != "" && entry.Role == wire.FromUser && strings.Contains(wire.Text([]wire.Item{entry.Item}), marker)
+	})
+}
+
+// uncached drops the cache markers of recorded entries, since a provider takes
+// only a few in one request and the program sets its own.
+func (v *View) uncached(entries []*Entry) []*Entry {
+	entries = slices.Clone(entries)
+	for i, entry := range entries {
+		raw := entry.Raw
+		for block := 0; strings.Contains(raw, `"cache_control"`) && block < int(gjson.Get(raw, "content.#").Int()); block++ {
+			raw, _ = sjson.Delete(raw, fmt.Sprintf("content.%d.cache_control", block))
+		}
+		entries[i] = v.reader.entry(v.Protocol, raw)
+	}
+	return entries
 }
 
 // HasMarker reports whether the conversation opens with marker.
@@ -50,7 +69,7 @@ func (v *View) HasMarker(marker string) bool { return v.markerAt(marker) >= 0 }
 // nil if it needs none. If the request opens with marker, the recorded message
 // takes the marker's place; otherwise the user's new message stays.
 func (v *View) PreludeTo(recorded *View, marker string) *Prelude {
-	earlier := recorded.Entries[recorded.promptEnd():]
+	earlier := v.uncached(recorded.Entries[recorded.promptEnd():])
 	prelude := &Prelude{opening: digestOf(v.reader.Text(v.Opening())), signature: v.Signature()}
 	if v.HasMarker(marker) {
 		for len(earlier) > 0 && earlier[len(earlier)-1].isBlank() {

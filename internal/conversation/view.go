@@ -196,7 +196,7 @@ func (v *View) Said(previous *View) []wire.Item {
 		tail = tail[:len(tail)-1]
 	}
 	rest := v.reader.entriesOf(v.Protocol, v.Protocol.WithAnswers(items(tail), nil))
-	return items(slices.DeleteFunc(rest, (*Entry).isBlank))
+	return items(v.uncached(slices.DeleteFunc(rest, (*Entry).isBlank)))
 }
 
 func (v *View) dropsEndOf(previous *View) bool {

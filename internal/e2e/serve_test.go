@@ -246,6 +246,7 @@ func TestALiveTurnBesideAFork(t *testing.T) {
 	server := recordServed(s, c)
 	fork := s.start("replay", s.id, "--driver", "attach", "--from", "3", "--tool-policy", "save=reuse_result")
 	marker := fork.until("[retake fork-")
+	s.Contains(c.talk(server).say(marker).ask().Error, "needs a trace")
 	forked := c.talk(server, "Traceparent", trace("f")).say("[Mon] " + marker)
 	reply := forked.ask()
 	s.equal("executed in the fork so far", c.executed)
@@ -280,6 +281,60 @@ func TestALiveTurnBesideAFork(t *testing.T) {
 	s.equal("runs", s.runs(), "completed 9", "completed 9", "completed 9")
 }
 
+func TestWhatAForksTurnCannotDoAsALiveOne(t *testing.T) {
+	s, c := parallelSession(t), &client{}
+	server := recordServed(s, c)
+	mail := func(args string) string {
+		_, verdict := post(t, server.exports["RETAKE_URL"]+"/gate/v1/begin", `{"tool": {"name": "mail", "level": "external_irreversible"}, "args": `+args+`}`)
+		return verdict["action"]
+	}
+	live := c.talk(server, "X-Retake-Run", "live").say("user 1")
+	live.ask()
+	fork := s.start("replay", s.id, "--driver", "attach", "--from", "0", "--tool-policy", "mail=re_execute")
+	marker := fork.until("[retake fork-")
+	s.Contains(c.talk(server, "X-Retake-Run", "live").say(marker).ask().Error, "that no live run has")
+	beforeTheTurn := mail(`{"v": "only the name fits the live run's"}`)
+
+	forked := c.talk(server, "Traceparent", trace("f")).say(marker)
+	forked.act(forked.ask())
+	s.equal("verdicts", []string{beforeTheTurn, mail(`{}`)}, "refuse", "refuse")
+
+	// The program drops the marker, and begins another trace.
+	forked.items = forked.items[1:]
+	forked.header.Set("Traceparent", trace("e"))
+	live.act(live.ask())
+	live.finish()
+	s.Contains(forked.ask().Error, "may be a fork's")
+	fork.interrupt(130)
+	s.equal("the verdict just after the fork", []string{mail(`{"v": "late"}`)}, "refuse")
+	server.interrupt(0)
+}
+
+func TestAttachingBehindAGreetingWithCacheMarkers(t *testing.T) {
+	s, c := parallelSession(t), &client{}
+	s.Model(script(twoTurns...))
+	greeted := func(b *background) *talk {
+		conversation := c.talk(b)
+		conversation.items = []wire.Item{{Raw: `{"role":"assistant","content":"Hello."}`}}
+		return conversation
+	}
+	server := s.serve()
+	recorded := greeted(server)
+	recorded.items = append(recorded.items, wire.Item{Raw: `{"role":"user","content":[{"type":"text","text":"user 1","cache_control":{}}]}`})
+	recorded.finish()
+	recorded.say("user 2").finish()
+	server.interrupt(0)
+
+	fork := s.start("replay", "last", "--driver", "attach", "--from", "tool:calc")
+	fork.until("user 2")
+	greeted(fork).say("user 2").finish()
+	fork.wait(0)
+	s.equal("the user's texts", s.LastRequest().Texts(wire.FromUser), "user 1", "user 2")
+	if body := s.LastRequest().Body; strings.Count(body, "Hello.") != 1 || strings.Contains(body, "cache_control") {
+		t.Errorf("want one greeting and no recorded cache marker: %s", body)
+	}
+}
+
 func TestAPluginNamesRunsAndStartsForks(t *testing.T) {
 	s, c := parallelSession(t), &client{}
 	s.Model(script("ship", "calc"))
@@ -297,7 +352,7 @@ func TestAPluginNamesRunsAndStartsForks(t *testing.T) {
 		fork := s.start("replay", s.id, "--from", from)
 		_, turn := post(t, turns+"next", `{"host": "openclaw"}`)
 		s.equal("the agent", []string{turn["agent"]}, "shop")
-		c.talk(server).say(turn["message"]).finish()
+		c.talk(server, "X-Retake-Run", turn["fork"]).say(turn["message"]).finish()
 		post(t, turns+"done", `{"fork": "`+turn["fork"]+`"}`)
 		fork.wait(code)
 		s.equal("the user's texts", s.LastRequest().Texts(wire.FromUser), "user 1")

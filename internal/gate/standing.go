@@ -29,13 +29,14 @@ func (g *Gate) Claim(protocol wire.Protocol, path string, body []byte) int {
 }
 
 // Expects says how well a wrapper's call fits one that the model has asked for
-// in this run: 0 if there is none of its name.
+// in this run, and that is to run: 0 if there is none of its name, 1 if only
+// the name fits.
 func (g *Gate) Expects(request ToolCall) int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	best := 0
 	for _, c := range g.open {
-		if details := c.step.Call; !c.claimed && details.Name == request.Name {
+		if details := c.step.Call; !c.claimed && c.runs(g) && details.Name == request.Name {
 			fit := 1
 			if request.CallID != "" && sameID(details.ID, request.CallID) {
 				fit++

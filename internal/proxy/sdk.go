@@ -40,9 +40,8 @@ type (
 		Args   json.RawMessage `json:"args,omitempty"`
 		Output json.RawMessage `json:"output,omitempty"`
 		Error  *string         `json:"error,omitempty"`
-		// Fit and Begun answer a standing proxy that looks for a call's run.
-		Fit   int  `json:"fit,omitempty"`
-		Begun bool `json:"begun,omitempty"`
+		// Fit answers a standing proxy that looks for a call's run.
+		Fit int `json:"fit,omitempty"`
 	}
 )
 
@@ -83,7 +82,7 @@ func (s *Session) answerSDK(r *http.Request, path string) (sdkAnswer, error) {
 	case "gate/v1/begin":
 		return s.begin(request)
 	case "gate/v1/expects":
-		return sdkAnswer{Fit: s.Gate.Expects(request.toolCall()), Begun: s.Gate.ModelCalls() > 0}, nil
+		return sdkAnswer{Fit: s.Gate.Expects(request.toolCall())}, nil
 	case "gate/v1/end":
 		return sdkAnswer{}, s.end(request)
 	}

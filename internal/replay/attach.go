@@ -68,7 +68,7 @@ func (p *Prepared) attachDriver(ctx context.Context) ([]proxy.Route, driver, err
 			return gate.Ending{Err: p.awaitPlugin(ctx, session.Gate, events)}
 		}
 		e.Invite(invitation)
-		return gate.Ending{Err: p.awaitAnswer(ctx, session.Gate)}
+		return gate.Ending{Err: p.awaitAnswer(ctx, session.Gate, events)}
 	}, err
 }
 
@@ -90,13 +90,20 @@ func (p *Prepared) recordedInputs(ctx context.Context) ([]string, error) {
 	return inputs, nil
 }
 
-func (p *Prepared) awaitAnswer(ctx context.Context, g *gate.Gate) error {
-	select {
-	case <-g.Answered():
-	case <-g.Stopped():
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+func (p *Prepared) awaitAnswer(ctx context.Context, g *gate.Gate, events <-chan attach.Event) error {
+	for answered := false; !answered; {
+		select {
+		case <-g.Answered():
+			answered = true
+		case <-events:
+			if events = nil; ctx.Err() == nil {
+				p.engine.Warn("`retake serve` has gone away, so the marker no longer works; use the fork's own URLs, or press Ctrl-C and start again")
+			}
+		case <-g.Stopped():
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 	over := time.After(linger)
 	if p.continues {

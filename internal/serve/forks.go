@@ -2,15 +2,22 @@ package serve
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"slices"
+	"time"
 
 	"github.com/retake-dev/retake/internal/attach"
 )
+
+// forkGrace is how long after a fork's end its turn is taken to be still at work.
+const forkGrace = 10 * time.Second
 
 // fork is a fork whose gate is in another process. Without a URL it is over.
 type fork struct {
@@ -52,6 +59,7 @@ func (s *Server) attachFork(in *request) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		delete(s.forks, f.ID)
+		s.lastForkEnded = time.Now()
 	}()
 	for encoder := json.NewEncoder(in.w); http.NewResponseController(in.w).Flush() == nil; {
 		select {
@@ -65,24 +73,40 @@ func (s *Server) attachFork(in *request) {
 	}
 }
 
+// forkJustEnded reports whether a fork's turn may still be doing its last work.
+func (s *Server) forkJustEnded() bool { return time.Since(s.lastForkEnded) < forkGrace }
+
 // forkOf returns the fork that a request belongs to, by the marker that opens
 // its conversation or by its key, or nil for a live request.
-func (s *Server) forkOf(key, marked string) *fork {
+func (s *Server) forkOf(key string, isTrace bool, start conversationStart) (*fork, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if marked == "" {
-		return s.forkKeys[key]
+	if start.marked == "" {
+		// A name can be used again for other work. A trace is one turn for good.
+		if f := s.forkKeys[key]; f != nil && s.forks[f.ID] == nil && !isTrace && start.fresh && !s.forkJustEnded() {
+			delete(s.forkKeys, key)
+		}
+		return s.forkKeys[key], nil
 	}
-	f := s.forks[marked]
+	f := s.forks[start.marked]
 	if f == nil {
-		f = &fork{Fork: attach.Fork{ID: marked}}
+		return &fork{Fork: attach.Fork{ID: start.marked}}, nil
 	}
-	// A key that a live run has stays that run's.
-	if f.reached = true; key != "" && s.byKey[key] == nil {
-		s.forkKeys[key] = f
-		delete(s.turns, key)
+	// Only a key shows what else belongs to the turn: subagents, wrapped calls, and
+	// requests that no longer hold the marker. Without one those would run live.
+	if key == "" || s.byKey[key] != nil {
+		return nil, fmt.Errorf("a fork's conversation needs a trace, a session or an %s header that no live run has; send a new one, or point the server at the fork's own URL", runHeader)
 	}
-	return f
+	f.reached, s.forkKeys[key] = true, f
+	delete(s.turns, key)
+	return f, nil
+}
+
+// forkIsTalking reports whether a fork's conversation is passing through.
+func (s *Server) forkIsTalking() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.forks)), func(f *fork) bool { return f.reached })
 }
 
 // pass hands a request to the fork's gate. It never goes anywhere else.

@@ -59,7 +59,8 @@ type Server struct {
 	declared map[string]run.Declaration
 	forks    map[string]*fork
 	// forkKeys outlasts a fork, so that what is left of its turn is refused.
-	forkKeys map[string]*fork
+	forkKeys      map[string]*fork
+	lastForkEnded time.Time
 	// waiting wakes the plugins when a fork needs its turn started.
 	waiting chan struct{}
 }

@@ -60,53 +60,62 @@ func (s *Server) declare(tools map[string]run.Declaration) {
 }
 
 // expecting finds the run or fork whose model has asked for a call. doubt is set
-// if there is none, and running the call as a live one could be a fork's doing.
+// if running the call as a live one could be a fork's doing.
 func (s *Server) expecting(in *request, message proxy.SDKMessage) (live *liveRun, forked *fork, doubt string) {
 	s.mu.Lock()
 	runs, forks := slices.Collect(maps.Values(s.runs)), slices.Collect(maps.Values(s.forks))
 	// A key that no request has carried yet may be that of a fork's turn.
-	starting := slices.ContainsFunc(forks, func(f *fork) bool { return f.started && !f.reached })
+	couldBeFork := slices.ContainsFunc(forks, func(f *fork) bool { return in.key == "" || !f.reached }) || in.key == "" && s.forkJustEnded()
 	s.mu.Unlock()
-	best, underWay := 0, starting
+	// Beside a fork, a name alone does not tell whose call it is.
+	best, ties := 0, 0
+	if couldBeFork {
+		best = 1
+	}
+	better := func(fit int) bool {
+		if fit > best {
+			best, ties = fit, 0
+			return true
+		} else if fit == best && (live != nil || forked != nil) {
+			ties++
+		}
+		return false
+	}
 	for _, f := range forks {
-		fit, begun := f.expects(in)
-		if underWay = underWay || begun && in.key == ""; fit > best {
-			best, forked = fit, f
+		if better(f.expects(in)) {
+			forked = f
 		}
 	}
 	var busy []*liveRun
 	for _, candidate := range runs {
-		if fit := candidate.Gate.Expects(message.Call); fit > best {
-			best, live, forked = fit, candidate, nil
+		if better(candidate.Gate.Expects(message.Call)) {
+			live, forked = candidate, nil
 		}
 		if candidate.Gate.Busy() {
 			busy = append(busy, candidate)
 		}
 	}
-	level := message.Call.Declared.Level
+	unowned, level := live == nil && forked == nil, message.Call.Declared.Level
 	switch {
-	case best > 0:
-	case underWay && (level.IsWrite() || level == run.Undeclared):
+	case forked != nil && ties > 0, couldBeFork && unowned && (level.IsWrite() || level == run.Undeclared):
 		doubt = fmt.Sprintf("a fork is under way, and nothing says whether this call of %s is the fork's or a live one; give the SDK the gate of its turn", message.Call.Name)
 		s.Engine.Warn(doubt)
-	case len(busy) == 1 && in.key == "":
+	case ties > 0:
+		live = nil // Its output must not be recorded as another conversation's.
+	case unowned && len(busy) == 1 && in.key == "":
 		live = busy[0]
 	}
 	return live, forked, doubt
 }
 
-// expects asks a fork's gate how well a call fits. A gate that does not answer
-// counts as under way.
-func (f *fork) expects(in *request) (fit int, begun bool) {
+// expects asks a fork's gate how well a call fits.
+func (f *fork) expects(in *request) int {
 	response, err := attach.Post(in.http.Context(), f.URL+"/gate/v1/expects", string(in.body))
 	if err != nil {
-		return 0, true
+		return 0
 	}
 	defer response.Body.Close()
-	var answered struct {
-		Fit   int
-		Begun bool
-	}
-	err = json.NewDecoder(response.Body).Decode(&answered)
-	return answered.Fit, answered.Begun || err != nil
+	var answered struct{ Fit int }
+	_ = json.NewDecoder(response.Body).Decode(&answered)
+	return answered.Fit
 }

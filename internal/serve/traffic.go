@@ -42,6 +42,9 @@ func keyOf(in *request) (key string, isTrace bool) {
 type conversationStart struct {
 	// opening is what the user said before the assistant first spoke.
 	opening string
+	// marked is the fork that the opening names.
+	marked string
+	fresh  bool
 	// withResults says that the request brings tool results.
 	withResults, linked bool
 }
@@ -55,13 +58,19 @@ func startOf(protocol wire.Protocol, in *request) (start conversationStart) {
 		return start
 	}
 	start.linked = parsed.PreviousID != "" || parsed.Conversation != ""
+	start.fresh = !start.linked
+	spoken := false
 	for _, raw := range parsed.Items {
 		item := protocol.ParseItem(raw)
-		if item.Role == wire.FromAssistant {
+		if item.Role == wire.FromAssistant && spoken {
+			start.fresh = false
 			break
-		} else if item.Role == wire.FromUser && !start.linked {
-			start.opening += wire.Text([]wire.Item{item})
+		} else if item.Role == wire.FromUser {
+			start.opening, spoken = start.opening+wire.Text([]wire.Item{item}), true
 		}
+	}
+	if start.marked = attach.MarkedFork(start.opening); start.linked {
+		start.opening = ""
 	}
 	for _, raw := range slices.Backward(parsed.Items) {
 		item := protocol.ParseItem(raw)
@@ -83,7 +92,11 @@ func (s *Server) serveTraffic(in *request) {
 		return
 	}
 	start := startOf(protocol, in)
-	if forked := s.forkOf(key, attach.MarkedFork(start.opening)); forked != nil {
+	if forked, err := s.forkOf(key, isTrace, start); err != nil {
+		s.Engine.Warn(err.Error())
+		in.refuse(http.StatusBadRequest, "%v", err)
+		return
+	} else if forked != nil {
 		forked.pass(in)
 		return
 	}
@@ -97,7 +110,12 @@ func (s *Server) serveTraffic(in *request) {
 		s.Passing.Serve(in.w, in.http, in.path)
 		return
 	case live == nil && protocol != nil && (key == "" || isTrace && start.withResults):
+		// A program that begins a trace for each request can lose a fork's key.
 		live = s.claimant(protocol, start, in)
+		if key != "" && s.forkIsTalking() && (live == nil || start.opening == "" && !start.linked) {
+			in.refuse(http.StatusBadRequest, "this request brings results for calls of no live run, and may be a fork's; keep one trace for a turn, or send %s", runHeader)
+			return
+		}
 	}
 	s.serve(s.admit(live, key, protocol != nil, start, in), in)
 }

@@ -31,7 +31,8 @@ step number (the point before that step), or tool:NAME[#n] (the point before
 the tool's nth call). An id ends in u where a user's turn begins, in b before
 a step, and in a after it.
 
-At a tool call, --checkpoint shows the model call that asked for it too.`,
+At a tool call, --checkpoint shows the model call that asked for it too, and
+the diffs of the files that it changed.`,
 		Example: `  retake inspect last
   retake inspect last --checkpoint tool:send_email#2
   retake inspect last --checkpoint 4 --raw request > request.json
@@ -90,6 +91,9 @@ func (a *app) inspect(ctx context.Context, ref string, options inspectOptions) e
 	}
 	inspection, err := report.Inspect(ctx, recorded, rules)
 	if err != nil {
+		return err
+	}
+	if err := inspection.AddFiles(ctx, stored, recorded); err != nil {
 		return err
 	}
 	if options.json {

@@ -24,6 +24,9 @@ func (a *app) inspectCheckpoint(ctx context.Context, recorded *recording.Recordi
 	if err != nil {
 		return err
 	}
+	if err := detail.AddDiffs(ctx, a.store, recorded); err != nil {
+		return err
+	}
 	if options.json {
 		return display.JSON(a.stdout, detail)
 	}
@@ -41,6 +44,10 @@ func (a *app) inspectCheckpoint(ctx context.Context, recorded *recording.Recordi
 		if step.Result != nil {
 			screen.Heading("Result")
 			showResult(screen, step.Result)
+		}
+		for _, file := range step.Files {
+			screen.Heading(fileInBrief(file))
+			screen.Block(file.Diff)
 		}
 	}
 	if problems := stepProblems(detail.Step); len(problems) > 0 {

@@ -19,9 +19,13 @@ func showRunHeader(screen *display.Screen, inspection *report.Inspection) {
 		screen.Field("", problem)
 	}
 	showField(screen, "Command", run.ShellQuote(r.Command...))
-	if r.ParentRunID != "" {
+	if r.FromCheckpoint != "" {
 		screen.Field("Parent", r.ParentRunID+", forked at "+r.FromCheckpoint)
+	} else {
+		showField(screen, "Parent", r.ParentRunID)
 	}
+	showField(screen, "Workspace", r.Workspace)
+	showField(screen, "Copy", r.Copy)
 	label, started := "Started", r.StartedAt.Local().Format(time.DateTime)
 	if r.Mode == run.Import {
 		label = "Imported"

@@ -44,6 +44,7 @@ func showSteps(screen *display.Screen, inspection *report.Inspection) {
 	for _, step := range steps {
 		table.add(step)
 	}
+	table.addFiles("at the end: ", inspection.FilesAfter)
 	for _, message := range inspection.Unanswered {
 		for _, part := range message.Parts {
 			table.addText(display.UserMark + "(unanswered) " + cmp.Or(part.Text, string(part.Kind)))
@@ -77,6 +78,7 @@ func (t *stepTable) add(step report.Step) {
 	if step.Outcome == report.Answered && step.Result != nil {
 		t.addText("  " + display.ResultMark + resultInBrief(step.Result))
 	}
+	t.addFiles("  ", step.Files)
 	for _, problem := range stepProblems(step) {
 		t.addText("  " + problem)
 	}

@@ -17,6 +17,8 @@ type Inspection struct {
 	Run         RunInfo      `json:"run"`
 	Checkpoints []Checkpoint `json:"checkpoints"`
 	Steps       []Step       `json:"steps"`
+	// FilesAfter lists what changed in the workspace after the last tool call.
+	FilesAfter []File `json:"filesAfter,omitempty"`
 	// Unanswered holds the messages that end an imported transcript and that no
 	// model call answered.
 	Unanswered []Message `json:"unanswered,omitempty"`

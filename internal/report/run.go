@@ -26,7 +26,10 @@ type RunInfo struct {
 	Command        []string   `json:"command,omitempty"`
 	Dir            string     `json:"dir,omitempty"`
 	ExitCode       *int       `json:"exitCode,omitempty"`
-	Totals         Totals     `json:"totals"`
+	// Workspace is the folder that was snapshotted, and Copy a fork's own copy of it.
+	Workspace string `json:"workspace,omitempty"`
+	Copy      string `json:"copy,omitempty"`
+	Totals    Totals `json:"totals"`
 }
 
 // Error says what went wrong.
@@ -53,7 +56,7 @@ func Run(r *run.Run) RunInfo {
 		RunID: r.ID, Status: r.Status, Mode: r.Mode, Agent: r.Agent, StartedAt: r.StartedAt,
 		Error: errorOf(r.Error), Incomplete: r.Incomplete,
 		ParentRunID: r.ParentID, FromCheckpoint: r.FromCheckpoint, Driver: r.Driver,
-		Command: r.Command, Dir: r.Dir, ExitCode: r.ExitCode,
+		Command: r.Command, Dir: r.Dir, ExitCode: r.ExitCode, Workspace: r.Workspace, Copy: r.Copy,
 		Totals: Totals{Steps: r.Totals.Steps, Usage: Usage(r.Totals.Usage)},
 	}
 	if !r.EndedAt.IsZero() {

@@ -71,6 +71,8 @@ type Step struct {
 	DecidedBy string     `json:"decidedBy,omitempty"`
 	Stale     bool       `json:"stale,omitempty"`
 	Wrapped   bool       `json:"wrapped,omitempty"`
+	// Files lists what the call changed in the workspace.
+	Files []File `json:"files,omitempty"`
 }
 
 // Result is a tool's result as the model sees it.

@@ -9,6 +9,9 @@ import (
 	"github.com/retake-dev/retake/internal/run"
 )
 
+// UndoPrefix begins the id of a run that records an apply or a restore. "last" passes over those.
+const UndoPrefix = "undo-"
+
 const (
 	namedMatches = 5
 	// comparedIDs is how many of the newest runs a mistyped id is compared with.
@@ -45,7 +48,7 @@ func (s *Store) matches(ctx context.Context, ref string) ([]string, error) {
 	case "":
 		return nil, nil
 	case "last":
-		return s.newestIDs(ctx, 1)
+		return selectAll(ctx, s.db, idField, `SELECT id FROM runs WHERE id NOT LIKE $1`+newestFirst+` LIMIT 1`, UndoPrefix+"%")
 	}
 	var all []string
 	for _, prefix := range []string{ref, "run-" + ref, "fork-" + ref} {

@@ -59,9 +59,9 @@ type place struct {
 	dir string
 	// standalone disregards the ignore rules of a repository around dir.
 	standalone bool
-	// exclude and placeholders are keyed by relative path.
-	exclude      map[string]bool
-	placeholders map[string]placeholder
+	// These are keyed by relative path. Ignore rules do not apply to unignored.
+	exclude, unignored map[string]bool
+	placeholders       map[string]placeholder
 }
 
 func newPlace(dir string, exclude []string) (place, error) {
@@ -116,7 +116,7 @@ func (p place) list(ctx context.Context, expected int) (*listing, error) {
 	return &l.listing, l.group.Wait()
 }
 
-// walk lists the folder whose paths begin with prefix.
+// walk lists the folder whose paths begin with prefix. Nil rules ignore everything.
 func (l *lister) walk(ctx context.Context, prefix string, rules *ignore.Rules) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -132,7 +132,12 @@ func (l *lister) walk(ctx context.Context, prefix string, rules *ignore.Rules) e
 		l.mu.Unlock()
 	}
 	for _, name := range folders {
-		descend := func() error { return l.walk(ctx, prefix+name+"/", rules.Enter(name)) }
+		descend := func() error {
+			if rules == nil || l.unignored[prefix+name] && rules.Ignores(name, true) {
+				return l.walk(ctx, prefix+name+"/", nil)
+			}
+			return l.walk(ctx, prefix+name+"/", rules.Enter(name))
+		}
 		if l.group.TryGo(descend) {
 			continue
 		}
@@ -180,7 +185,7 @@ func (l *lister) reasonToOmit(path string, info fs.FileInfo, rules *ignore.Rules
 		return excluded
 	case info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
 		return special
-	case rules.Ignores(info.Name(), info.IsDir()):
+	case !l.unignored[path] && (rules == nil || rules.Ignores(info.Name(), info.IsDir())):
 		return ignored
 	case info.Mode().IsRegular() && info.Size() > MaxFileBytes:
 		return oversized

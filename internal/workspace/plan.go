@@ -1,0 +1,180 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/store"
+)
+
+// Versions names states of a folder, each as a list of snapshots.
+type Versions struct {
+	Target []run.SnapshotID
+	// Left is how the live run left the folder, and Since what plans have written to it since.
+	Left, Since []run.SnapshotID
+}
+
+// Plan brings a folder to another version, apart from what only the user changed.
+type Plan struct {
+	Changes []Change
+	// Conflicts has the paths among Changes that hold the user's edits.
+	Conflicts map[string]bool
+	// Skipped lists paths that stay as they are, since no snapshot could bring back what they hold.
+	Skipped []string
+
+	folder  *Folder
+	listing *listing
+	wanted  tree
+}
+
+// NewPlan compares a folder with its versions. It changes no file.
+func NewPlan(ctx context.Context, st *store.Store, options Options, versions Versions) (*Plan, error) {
+	target, err := loadTree(ctx, st, versions.Target)
+	if err != nil {
+		return nil, err
+	}
+	left, err := loadTree(ctx, st, versions.Left)
+	if err != nil {
+		return nil, err
+	}
+	latest := maps.Clone(left)
+	if err := latest.advance(ctx, st, versions.Since); err != nil {
+		return nil, err
+	}
+	contested := slices.DeleteFunc(pathsOf(target, left, latest), func(path string) bool {
+		return target[path].Equal(left[path]) && target[path].Equal(latest[path])
+	})
+	p := &Plan{Conflicts: map[string]bool{}}
+	if err := p.survey(ctx, st, options, contested); err != nil {
+		return nil, err
+	}
+	for _, path := range contested {
+		current := p.folder.files[path]
+		switch {
+		case p.isOutOfReach(path):
+			p.Skipped = append(p.Skipped, path)
+		case !current.Equal(target[path]):
+			p.want(path, target, !current.Equal(left[path]) && !current.Equal(latest[path]))
+		}
+	}
+	p.spareContents()
+	p.Changes = describe(p.folder.files.changesTo(p.wanted))
+	conflicts := map[string]bool{}
+	for _, change := range p.Changes {
+		if p.Conflicts[change.Path] {
+			conflicts[change.Path] = true
+		}
+	}
+	p.Conflicts = conflicts
+	return p, nil
+}
+
+// survey reads the folder. Contested paths count even if they are ignored by now.
+func (p *Plan) survey(ctx context.Context, st *store.Store, options Options, contested []string) (err error) {
+	if p.folder, _, err = openFolder(ctx, st, options); err != nil {
+		return err
+	}
+	p.folder.unignored = map[string]bool{}
+	for _, path := range contested {
+		p.folder.unignored[path] = true
+		for parent := range parents(path) {
+			p.folder.unignored[parent] = true
+		}
+	}
+	if p.listing, err = p.folder.list(ctx, len(p.folder.files)); err != nil {
+		return err
+	}
+	_, err = p.folder.catchUp(ctx, p.listing)
+	p.wanted = maps.Clone(p.folder.files)
+	return err
+}
+
+func (p *Plan) isOutOfReach(path string) bool {
+	return slices.ContainsFunc(append(slices.Collect(parents(path)), path), func(path string) bool {
+		return p.listing.omitted[path].reason != 0
+	})
+}
+
+// want takes a path from the target, with the folders that it needs.
+func (p *Plan) want(path string, target tree, conflict bool) {
+	p.Conflicts[path] = conflict
+	if target[path].Type == store.Absent {
+		delete(p.wanted, path)
+		return
+	}
+	p.wanted[path] = target[path]
+	for parent := range parents(path) {
+		if !p.wanted.isFolder(parent) {
+			p.wanted[parent], p.Conflicts[parent] = target[parent], p.folder.files[parent].Type != store.Absent
+		}
+	}
+}
+
+// spareContents settles what becomes of things that stay in a folder that goes.
+func (p *Plan) spareContents() {
+	for path := range p.listing.omitted {
+		for parent := range parents(path) {
+			if kind := p.wanted[parent].Type; kind == store.Regular || kind == store.Link {
+				p.Skipped = append(p.Skipped, parent)
+			}
+		}
+		p.keepParents(path)
+	}
+	for _, path := range pathsOf(p.wanted) {
+		replaced := slices.ContainsFunc(slices.Collect(parents(path)), func(parent string) bool {
+			return p.wanted[parent].Type != store.Absent && !p.wanted.isFolder(parent)
+		})
+		if !replaced {
+			p.keepParents(path)
+			continue
+		}
+		delete(p.wanted, path)
+		p.Conflicts[path] = true
+	}
+	slices.Sort(p.Skipped)
+}
+
+func (p *Plan) keepParents(path string) {
+	for parent := range parents(path) {
+		if !p.wanted.isFolder(parent) {
+			p.wanted[parent] = p.folder.files[parent]
+		}
+	}
+}
+
+// Save stores all the files as they are, and the changes that Write makes.
+func (p *Plan) Save(ctx context.Context) (before, changes run.SnapshotID, err error) {
+	st, current, now := p.folder.store, p.folder.files, time.Now()
+	if err := p.checkUnchanged(); err != nil {
+		return 0, 0, err
+	}
+	if before, err = st.SaveSnapshot(ctx, &store.Snapshot{TakenAt: now, Changes: tree{}.changesTo(current)}); err != nil {
+		return 0, 0, err
+	}
+	changes, err = st.SaveSnapshot(ctx, &store.Snapshot{TakenAt: now, Changes: current.changesTo(p.wanted)})
+	return before, changes, err
+}
+
+// checkUnchanged catches an edit made while the user was reading the plan.
+func (p *Plan) checkUnchanged() error {
+	for _, change := range p.folder.files.changesTo(p.wanted) {
+		var current stamp
+		if info, err := os.Lstat(p.folder.absolute(change.Path)); err == nil && p.folder.files.hasParents(change.Path) {
+			current = stampOf(info)
+		}
+		if current != p.listing.found[change.Path] {
+			return fmt.Errorf("%s has just changed, so nothing was written; run the command again", p.folder.absolute(change.Path))
+		}
+	}
+	return nil
+}
+
+// Write makes the changes, conflicts included. Call Save first.
+func (p *Plan) Write(ctx context.Context) error {
+	return write(ctx, p.folder.store, p.folder.dir, p.folder.files.changesTo(p.wanted))
+}

@@ -108,6 +108,12 @@ func (v *forkView) shadowInside(path string, original fs.FileInfo) error {
 			return err
 		}
 	}
+	// An empty file only holds the place.
+	if held, err := folder.Lstat(name); err == nil && held.Mode().IsRegular() && held.Size() == 0 && !original.IsDir() {
+		if err := folder.Remove(name); err != nil {
+			return err
+		}
+	}
 	present, err := folder.Lstat(name)
 	switch {
 	case err == nil && (!present.IsDir() || !original.IsDir()):

@@ -31,7 +31,7 @@ Today's date: %s`
 func NewConversation(provider Provider, model string, box *toolbox.Toolbox) *Conversation {
 	body := object{"model": model, "stream": true}
 	var tools []object
-	for _, tool := range box.Tools {
+	for _, tool := range box.Direct() {
 		tools = append(tools, definition(provider.Protocol, tool))
 	}
 	if len(tools) > 0 {
@@ -58,11 +58,11 @@ func NewConversation(provider Provider, model string, box *toolbox.Toolbox) *Con
 func definition(protocol run.Protocol, tool toolbox.Tool) object {
 	switch protocol {
 	case run.Anthropic:
-		return object{"name": tool.Name, "description": tool.Description, "input_schema": tool.Schema}
+		return object{"name": tool.Alias(), "description": tool.Description, "input_schema": tool.Schema}
 	case run.Responses:
-		return object{"type": "function", "name": tool.Name, "description": tool.Description, "parameters": tool.Schema, "strict": false}
+		return object{"type": "function", "name": tool.Alias(), "description": tool.Description, "parameters": tool.Schema, "strict": false}
 	default:
-		return object{"type": "function", "function": object{"name": tool.Name, "description": tool.Description, "parameters": tool.Schema}}
+		return object{"type": "function", "function": object{"name": tool.Alias(), "description": tool.Description, "parameters": tool.Schema}}
 	}
 }
 

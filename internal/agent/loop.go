@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/retake-dev/retake/internal/toolbox"
 	"github.com/retake-dev/retake/internal/wire"
 )
 
@@ -63,6 +64,9 @@ func (l *Loop) Step(ctx context.Context, c *Conversation) (answered bool, err er
 		return true, err
 	}
 	for i, o := range outcomes {
+		if o.Error != nil && o.Error.Code == toolbox.NoCodeMode && o.recorded == nil {
+			return true, o.Error
+		}
 		if o.handOver {
 			l.Model.show(calls[i].Args + "\n")
 			answered = true

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"sync"
@@ -28,6 +29,8 @@ type Progress struct {
 	// Result is nil when the call begins.
 	Result *toolbox.Result
 	Took   time.Duration
+	// Inner says that a script made the call.
+	Inner bool
 }
 
 // outcome is what became of one call.
@@ -54,27 +57,16 @@ func (t *Tools) all(ctx context.Context, calls []wire.Call) ([]outcome, error) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	for i, call := range calls {
-		request, inOrder := gate.ToolCall{Name: call.Name, Args: call.Args, CallID: call.ID}, false
-		if t.Toolbox != nil && t.Toolbox.Find(call.Name) != nil {
-			tool := t.Toolbox.Find(call.Name)
-			request.Declared, inOrder = tool.Declared(), tool.InOrder
-		}
+		tool := t.find(call.Name)
+		inOrder := tool != nil && tool.InOrder
 		if inOrder {
 			running.Wait()
 		}
-		verdict, err := t.Gate.Begin(request)
+		begun, err := t.begin(call, "")
 		if err != nil {
 			return nil, err
 		}
-		t.watch(Progress{Call: call, Source: verdict.Source})
-		switch {
-		case verdict.HandOver && (t.Toolbox == nil || t.Toolbox.Find(call.Name) == nil):
-			outcomes[i].handOver = true
-		case !verdict.Execute:
-			outcomes[i] = recordedOutcome(verdict)
-		default:
-			running.Go(func() { outcomes[i].Result = t.execute(ctx, call, verdict, request.Declared.Level) })
-		}
+		running.Go(func() { outcomes[i] = begun.finish(ctx) })
 		if inOrder {
 			running.Wait()
 		}
@@ -82,35 +74,105 @@ func (t *Tools) all(ctx context.Context, calls []wire.Call) ([]outcome, error) {
 	return outcomes, nil
 }
 
-func (t *Tools) watch(progress Progress) {
-	if t.Watch != nil {
-		t.Watch(progress)
+func (t *Tools) find(name string) *toolbox.Tool {
+	if t.Toolbox == nil {
+		return nil
+	}
+	return t.Toolbox.Find(name)
+}
+
+// begun is a call on which the gate has ruled.
+type begun struct {
+	*Tools
+	Progress
+	// tool is nil if there is none of that name.
+	tool    *toolbox.Tool
+	verdict gate.Verdict
+}
+
+func (t *Tools) begin(call wire.Call, parent string) (*begun, error) {
+	b := &begun{Tools: t, tool: t.find(call.Name)}
+	request := gate.ToolCall{Name: call.Name, Args: call.Args, CallID: call.ID, Parent: parent}
+	if b.tool != nil {
+		call.Name, request.Name, request.Declared = b.tool.Name, b.tool.Name, b.tool.Declared()
+	}
+	var err error
+	if b.verdict, err = t.Gate.Begin(request); err != nil {
+		return nil, err
+	}
+	call.Args = cmp.Or(b.verdict.Args, call.Args)
+	b.Progress = Progress{Call: call, Source: b.verdict.Source, Inner: parent != ""}
+	b.report()
+	return b, nil
+}
+
+func (b *begun) report() {
+	if b.Watch != nil {
+		b.Watch(b.Progress)
 	}
 }
 
-func (t *Tools) execute(ctx context.Context, call wire.Call, verdict gate.Verdict, level run.Level) toolbox.Result {
-	began, started := time.Now(), ctx.Err() == nil
-	if verdict.Confirmed {
-		ctx = toolbox.Confirmed(ctx)
+func (b *begun) finish(ctx context.Context) (o outcome) {
+	switch {
+	case b.verdict.HandOver && b.tool == nil && !b.Inner:
+		return outcome{handOver: true}
+	case b.verdict.Execute:
+		o.Result = b.execute(ctx)
+	default:
+		if o = recordedOutcome(b.verdict); b.tool != nil && b.tool.Recall != nil {
+			b.tool.Recall(o.Result)
+		}
 	}
-	result := t.Toolbox.Call(ctx, call.Name, call.Args)
+	if b.Toolbox != nil {
+		b.Toolbox.Env.Gallery.Add(o.Images...)
+	}
+	return o
+}
+
+func (b *begun) execute(ctx context.Context) toolbox.Result {
+	began, started := time.Now(), ctx.Err() == nil
+	result := b.Toolbox.Call(toolbox.WithCall(ctx, toolbox.CallInfo{
+		ID: b.Progress.Call.ID, Confirmed: b.verdict.Confirmed, InScript: b.Inner, Journal: b.verdict.Journal,
+		Begin: b.beginInner, Waiting: toolbox.CallOf(ctx).Waiting,
+	}), b.Progress.Call.Name, b.Progress.Call.Args)
 	stored := result
 	stored.Text = "" // It is stored as the model's side.
-	output, told := &run.Output{Value: json.RawMessage(run.JSON(stored))}, &run.Result{Text: result.Text, IsError: !result.OK}
-	if failure := result.Error; failure != nil && (failure.OutcomeUnknown || failure.Code == toolbox.Cancelled && started && gate.MayChangeFiles(level)) {
-		output, told = nil, nil
+	ended := run.Call{Journal: result.Journal}
+	interrupted := result.Error != nil && result.Error.Code == toolbox.Cancelled && started && b.tool != nil && gate.MayChangeFiles(b.tool.Level)
+	if !interrupted && (result.Error == nil || !result.Error.OutcomeUnknown) {
+		ended.Output, ended.Result = &run.Output{Value: json.RawMessage(run.JSON(stored))}, &run.Result{Text: result.Text, IsError: !result.OK}
 	}
 	// If this cannot be stored, a replay's gate refuses whatever comes next.
-	_ = t.Gate.EndOwn(verdict.Ticket, output, told)
-	t.watch(Progress{Call: call, Source: verdict.Source, Result: &result, Took: time.Since(began)})
+	_ = b.Gate.EndOwn(b.verdict.Ticket, ended)
+	b.Result, b.Took = &result, time.Since(began)
+	b.report()
 	return result
+}
+
+func (b *begun) beginInner(name, args string) (func(context.Context) toolbox.Result, bool, error) {
+	inner, err := b.begin(wire.Call{Name: name, Args: args}, b.verdict.Ticket)
+	if err != nil {
+		return nil, false, err
+	}
+	return func(ctx context.Context) toolbox.Result { return inner.finish(ctx).Result }, inner.verdict.Execute, nil
 }
 
 func recordedOutcome(verdict gate.Verdict) outcome {
 	o := outcome{recorded: verdict.Result}
-	if verdict.Source != run.SourceMocked && verdict.Source != run.SourceEdited {
-		_ = json.Unmarshal(verdict.Output.Value, &o.Result) // Only a built-in tool's output has this shape.
+	var stored struct {
+		toolbox.Result
+		OK   *bool           `json:"ok"`
+		Text *string         `json:"text"`
+		Data json.RawMessage `json:"data"`
 	}
-	o.OK, o.Text = !verdict.Result.IsError, verdict.Result.Text
+	// A mock or an edit is any JSON, which a script gets as it is.
+	if json.Unmarshal(verdict.Output.Value, &stored) == nil && stored.OK != nil && stored.Text != nil && *stored.Text == "" {
+		if o.Result = stored.Result; stored.Data != nil {
+			o.Data = stored.Data
+		}
+	} else if len(verdict.Output.Value) > 0 {
+		o.Data = verdict.Output.Value
+	}
+	o.OK, o.Text, o.Journal = !verdict.Result.IsError, verdict.Result.Text, verdict.Journal
 	return o
 }

@@ -2,10 +2,25 @@ package config
 
 // Tools holds the settings of the built-in tools. The names are DotCraft's.
 type Tools struct {
-	File         FileTools    `doc:"ReadFile, WriteFile, EditFile, GrepFiles and FindFiles"`
-	Shell        ShellTools   `doc:"Exec and WriteStdin"`
-	Web          WebTools     `doc:"WebFetch and WebSearch"`
-	ResultLimits ResultLimits `doc:"What happens to long results"`
+	File            FileTools       `doc:"ReadFile, WriteFile, EditFile, GrepFiles and FindFiles"`
+	Shell           ShellTools      `doc:"Exec and WriteStdin"`
+	Web             WebTools        `doc:"WebFetch and WebSearch"`
+	ResultLimits    ResultLimits    `doc:"What happens to long results"`
+	ImageGeneration ImageGeneration `doc:"The tool image_gen.imagegen"`
+	CodeMode        CodeMode        `doc:"Scripts that call the other tools"`
+}
+
+// ImageGeneration holds the settings of the image tool.
+type ImageGeneration struct {
+	Enabled            bool   `default:"true" doc:"Whether the tool is offered, where its provider can make images"`
+	Provider           string `doc:"The entry of Providers that makes images. When empty, the conversation's"`
+	Model              string `default:"gpt-image-2" workspace:"yes" doc:"The image model"`
+	MaxReferenceImages int    `default:"5" min:"1" max:"5" workspace:"yes" doc:"The most images that one call may build on"`
+}
+
+// CodeMode holds the settings of code mode.
+type CodeMode struct {
+	Mode string `default:"only" enum:"only,on,off" workspace:"yes" doc:"only: the model calls tools through scripts. on: both ways. off: no scripts"`
 }
 
 // FileTools holds the settings of the file tools.

@@ -152,6 +152,7 @@ func (g *Gate) carryOut(c *call) {
 	use := func(source run.Source, from *run.Call) {
 		c.step.Source, c.step.EndedAt = source, time.Now()
 		details.Result, details.Output = from.ModelResult(), from.Output
+		details.Journal = from.Journal
 	}
 	switch r.Action {
 	case policy.Serve:

@@ -54,7 +54,7 @@ func (g *Gate) advance(calls []*call) error {
 		case c.ruling.Action == policy.Serve && (!g.Replay.Loop || g.Replay.From == nil):
 			c.step.Call.Files = c.recorded.Call.Files
 			served = append(served, *c.recorded)
-			for i := c.recorded.Index + 1; i < min(c.recorded.Call.Until, g.script.history) && !g.Replay.Loop; i++ {
+			for i := c.recorded.Index + 1; i < min(c.recorded.Call.Until, g.script.history); i++ {
 				if recorded.Steps[i].Call != nil && slices.Contains(recorded.Containers(i), c.recorded.Index) {
 					served = append(served, recorded.Steps[i])
 				}

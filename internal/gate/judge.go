@@ -23,7 +23,7 @@ type judge struct {
 
 func newJudge(ctx context.Context, replay *Replay, rules *policy.Rules) (*judge, error) {
 	j := &judge{Replay: replay, rules: rules, history: replay.History(), answers: map[string]run.Policy{}}
-	if replay.From != nil && !replay.Loop {
+	if replay.From != nil && (!replay.Loop || replay.Own != nil) {
 		j.containers = replay.Recording.Containers(replay.From.Step)
 	}
 	var err error

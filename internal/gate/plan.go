@@ -33,9 +33,9 @@ func Plan(ctx context.Context, replay *Replay, rules *policy.Rules) ([]Planned, 
 		step := &replay.Recording.Steps[i]
 		var r ruling
 		switch {
-		case step.Parent != run.NoStep && !slices.Contains(entered, step.Parent) && !replay.Loop:
+		case step.Parent != run.NoStep && !slices.Contains(entered, step.Parent) && (!replay.Loop || replay.Own != nil):
 			continue
-		case replay.Loop && (step.Call == nil || step.Call.Caller == run.NoStep || replay.From != nil && step.Thread != replay.Thread()):
+		case replay.Loop && (step.Call == nil || step.Call.Caller == run.NoStep && replay.Own == nil || replay.From != nil && step.Thread != replay.Thread()):
 			continue
 		case step.Call != nil:
 			r = j.rule(step.Call.Name, step.Call.Args, replay.Recording.Declared(step.Call.Name), step)

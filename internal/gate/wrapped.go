@@ -31,6 +31,8 @@ type Verdict struct {
 	Ticket  string
 	Execute bool
 	Source  run.Source
+	// Journal is that of the recorded call which this one repeats.
+	Journal string
 	// Confirmed says that a person has approved the call.
 	Confirmed bool
 	// Args, if not empty, replace those of the call that is to be executed.
@@ -83,6 +85,9 @@ func (g *Gate) verdict(c *call, request ToolCall) Verdict {
 	details := c.step.Call
 	verdict := Verdict{Ticket: g.Run.ID + "." + rand.Text(), Execute: c.runs(g), HandOver: c.ruling.Action == policy.HandOver}
 	verdict.Source, verdict.Confirmed = c.step.Source, c.ruling.Setting == answered
+	if found := c.ruling.found; found != nil && (verdict.Execute || details.Journal != "") {
+		verdict.Journal = found.Journal
+	}
 	if verdict.Execute {
 		c.step.StartedAt = time.Now()
 		if details.Caller == run.NoStep && details.Args != request.Args {
@@ -214,14 +219,15 @@ func (g *Gate) checkName(name string) {
 }
 
 // End reports the output of an executed call. It is nil if the outcome is unknown.
-func (g *Gate) End(ticket string, output *run.Output) error { return g.end(ticket, output, nil, false) }
-
-// EndOwn is End for Retake's own tools, which also know what the model is told.
-func (g *Gate) EndOwn(ticket string, output *run.Output, result *run.Result) error {
-	return g.end(ticket, output, result, true)
+func (g *Gate) End(ticket string, output *run.Output) error {
+	return g.end(ticket, run.Call{Output: output}, false)
 }
 
-func (g *Gate) end(ticket string, output *run.Output, result *run.Result, told bool) error {
+// EndOwn is End for Retake's own tools, which also give Result and Journal.
+func (g *Gate) EndOwn(ticket string, ended run.Call) error { return g.end(ticket, ended, true) }
+
+func (g *Gate) end(ticket string, ended run.Call, told bool) error {
+	output := ended.Output
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	c, ok := g.tickets[ticket]
@@ -233,7 +239,7 @@ func (g *Gate) end(ticket string, output *run.Output, result *run.Result, told b
 	}
 	c.step.Call.Output, c.step.Call.Until, c.step.EndedAt = output, g.nextStep, time.Now()
 	if c.told = told; told {
-		c.step.Call.Result = result
+		c.step.Call.Result, c.step.Call.Journal = ended.Result, ended.Journal
 	}
 	g.snapshot(c)
 	return g.save(own(c)...)

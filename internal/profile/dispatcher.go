@@ -30,7 +30,9 @@ func (p *Profile) dispatcher(name, args string) *Dispatcher {
 // Unwrap returns the call that a model's call stands for.
 func (p *Profile) Unwrap(name, args string) (innerName, innerArgs string) {
 	d := p.dispatcher(name, args)
-	if d == nil {
+	if d == nil && p != nil {
+		return cmp.Or(p.Aliases[name], name), args
+	} else if d == nil {
 		return name, args
 	}
 	innerName = gjson.Get(args, d.NameField).Str

@@ -31,6 +31,8 @@ type Profile struct {
 	// Ignore matches text that differs between equal runs.
 	Ignore      []*regexp.Regexp
 	Dispatchers []Dispatcher
+	// Aliases gives the true name of each tool that the model knows by another.
+	Aliases map[string]string
 
 	// Commands lists the names of its program and of its npm packages.
 	Commands []string

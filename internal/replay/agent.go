@@ -49,6 +49,7 @@ func (e *Engine) RunAgent(ctx context.Context, task Task) (*run.Run, error) {
 	if earlier != nil {
 		live.ParentID, live.Shared = earlier.Run.ID, len(earlier.Steps)
 		conversation.Body, conversation.Items = earlier.resume(conversation)
+		agent.Recall(box, conversation.Items, earlier.Steps)
 	}
 	if task.Prompt != "" {
 		conversation.Items = append(conversation.Items, conversation.Protocol.UserItem(task.Prompt))

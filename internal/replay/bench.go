@@ -58,7 +58,7 @@ func (e *Engine) OpenBench(ctx context.Context, options BenchOptions) (*Bench, e
 func newBuiltinRun(name, root string) *run.Run {
 	return &run.Run{
 		ID: run.NewID(run.Live), Status: run.Running, Mode: run.Live, Agent: name, StartedAt: time.Now(),
-		Driver: run.LoopDriver, Builtin: true, Workspace: root,
+		Driver: run.LoopDriver, Builtin: true, Profile: "retake", Workspace: root,
 	}
 }
 

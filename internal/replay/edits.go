@@ -44,7 +44,7 @@ func (p *Prepared) checkEdits(ctx context.Context) error {
 	}
 	isTool := func(c run.Checkpoint) bool {
 		call := p.Recording.Steps[c.Step].Call
-		return call != nil && (!p.Loop || call.Caller != run.NoStep)
+		return call != nil && (!p.Loop || call.Caller != run.NoStep || p.inScript(c.Step))
 	}
 	for _, edit := range []struct {
 		given      bool
@@ -139,6 +139,11 @@ func (p *Prepared) tryEdit(ctx context.Context) error {
 	return nil
 }
 
+// inScript reports whether a step is a call that a script of the built-in agent made.
+func (p *Prepared) inScript(step int) bool {
+	return p.Recording.Run.Builtin && p.Recording.Steps[step].Parent != run.NoStep
+}
+
 // outlook is how a thread stands at a position. Its steps may be NoStep.
 type outlook struct {
 	// last and next are the model calls on either side.
@@ -159,7 +164,7 @@ func (p *Prepared) ahead(ofStep, history int) outlook {
 			o.next = i
 			return o
 		case step.Call != nil && step.Call.Caller == o.last && o.last != run.NoStep:
-			if o.hadCalls = true; i >= history && o.pending == run.NoStep {
+			if o.hadCalls = true; (i >= history || p.inScript(ofStep) && p.Recording.Steps[ofStep].Parent == i) && o.pending == run.NoStep {
 				o.pending = i
 			}
 		}

@@ -42,6 +42,7 @@ func (p *Prepared) loopDriver(ctx context.Context) ([]proxy.Route, driver, error
 		return nil, nil, err
 	}
 	return []proxy.Route{provider.Route}, func(session *proxy.Session) gate.Ending {
+		agent.Recall(p.toolbox, conversation.Items, p.Recording.Steps[:start])
 		loop := p.engine.newLoop(session, provider, p.toolbox)
 		if show := loop.Model.Text; start < p.History() {
 			// The first reply is history, which the user has seen.

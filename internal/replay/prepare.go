@@ -126,7 +126,8 @@ func (p *Prepared) chooseDriver(request Request) error {
 func (p *Prepared) knownTools() []string {
 	known := slices.Concat(run.ToolNames(p.Recording.Steps), slices.Collect(maps.Keys(p.Recording.Run.Tools)))
 	for _, tool := range p.Offered {
-		known = append(known, tool.Name)
+		name, _ := p.Recording.Profile.Unwrap(tool.Name, "")
+		known = append(known, name)
 	}
 	for _, step := range p.Recording.Steps {
 		if step.Kind == run.OpaqueStep {

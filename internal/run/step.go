@@ -146,6 +146,8 @@ type Call struct {
 	// Until is how many steps had begun when the call ended.
 	Until int `json:"until,omitempty"`
 
+	// Journal is what a built-in tool noted, to repeat the call exactly.
+	Journal string `json:"journal,omitempty"`
 	// Files holds what had changed in the workspace when the call ended.
 	Files SnapshotID `json:"files,omitempty"`
 

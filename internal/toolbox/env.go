@@ -23,9 +23,21 @@ type Env struct {
 	Yes      bool
 	// Warn tells the user something.
 	Warn func(message string)
+	// Gallery is filled by whoever calls the tools.
+	Gallery Gallery
+	// Remote is nil unless the workspace is on another computer.
+	Remote Remote
 
 	asking   sync.Mutex
 	approved map[string]bool
+}
+
+// Remote is the workspace on another computer, for a tool that runs here. Its
+// permissions decide, and paths are relative to it.
+type Remote interface {
+	ReadImage(ctx context.Context, path string) (Image, error)
+	// Save writes a file, and returns its path there.
+	Save(ctx context.Context, path string, data []byte) (string, error)
 }
 
 // IsFork reports whether tools work in a copy of the workspace.
@@ -55,20 +67,16 @@ type Approver interface {
 	Approve(ctx context.Context, approval Approval) (Answer, error)
 }
 
-type confirmedKey struct{}
-
-// Confirmed marks a call that a person has just approved as a whole.
-func Confirmed(ctx context.Context) context.Context {
-	return context.WithValue(ctx, confirmedKey{}, true)
-}
-
 // Approve returns nil if a call may go on, and ApprovalRejected if not.
 func (e *Env) Approve(ctx context.Context, approval Approval) error {
-	if e.Yes || ctx.Value(confirmedKey{}) != nil {
+	if e.Yes || CallOf(ctx).Confirmed {
 		return nil
 	}
 	if e.Approver == nil {
 		return Failf(ApprovalRejected, "%s, and nobody is here to approve it. The user can allow it with --yes", strings.TrimSuffix(approval.Reason, "."))
+	}
+	if waiting := CallOf(ctx).Waiting; waiting != nil {
+		defer waiting()()
 	}
 	e.asking.Lock()
 	defer e.asking.Unlock()

@@ -114,7 +114,7 @@ func TestApprovalHoldsForItsScope(t *testing.T) {
 	if _, err := env.Permit(t.Context(), "Tool", "../f", toolbox.Write); codeOf(err) != toolbox.ApprovalRejected {
 		t.Errorf("leave to read allowed a write: %v", err)
 	}
-	if _, err := env.Permit(toolbox.Confirmed(t.Context()), "Tool", "../f", toolbox.Write); err != nil {
+	if _, err := env.Permit(toolbox.WithCall(t.Context(), toolbox.CallInfo{Confirmed: true}), "Tool", "../f", toolbox.Write); err != nil {
 		t.Errorf("a confirmed call: %v", err)
 	}
 }

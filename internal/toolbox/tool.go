@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -28,6 +29,12 @@ type Tool struct {
 	Limit int
 	// InOrder keeps the tool's calls from overlapping each other within one reply.
 	InOrder bool
+	// External marks a tool that another program runs.
+	External bool
+	// Returns is the TypeScript type of Result.Data, for scripts. It may be empty.
+	Returns string
+	// Recall, if set, hears of each result that a replay supplies in the tool's place.
+	Recall func(Result)
 	// Run gets arguments that fit Schema. It may be called concurrently.
 	Run func(ctx context.Context, args json.RawMessage) (Result, error)
 }
@@ -53,6 +60,9 @@ func Define[Args any](tool Tool, execute func(context.Context, Args) (Result, er
 	return tool
 }
 
+// Alias returns the tool's name as protocols and scripts can spell it.
+func (t *Tool) Alias() string { return strings.ReplaceAll(t.Name, ".", "__") }
+
 // Always returns an InFork that gives every call one policy.
 func Always(policy run.Policy) func(json.RawMessage) run.Policy {
 	return func(json.RawMessage) run.Policy { return policy }
@@ -64,6 +74,8 @@ type Result struct {
 	Text   string  `json:"text"`
 	Data   any     `json:"data,omitempty"`
 	Images []Image `json:"images,omitempty"`
+	// Journal is what the tool needs to repeat the call exactly.
+	Journal string `json:"-"`
 	// Error is set by the toolbox when Run fails. Text and Data that came with
 	// the error are kept.
 	Error *Error `json:"error,omitempty"`
@@ -88,6 +100,8 @@ const (
 	Timeout          Code = "tool_timeout"
 	Cancelled        Code = "tool_cancelled"
 	ExecutionFailed  Code = "tool_execution_failed"
+	// NoCodeMode ends the turn, as the model can do nothing about it.
+	NoCodeMode Code = "code_mode_unavailable"
 )
 
 // Error is a failed call.

@@ -17,6 +17,8 @@ import (
 type Toolbox struct {
 	Env   *Env
 	Tools []Tool
+	// Through, if set, names the one tool through which a model is to call the others.
+	Through string
 	// withheld names the tools that EnabledTools leaves out.
 	withheld []string
 }
@@ -44,9 +46,17 @@ func named(name string) func(string) bool {
 	return func(other string) bool { return strings.EqualFold(name, other) }
 }
 
-// Find returns the tool of that name, or nil.
+// Direct returns the tools that a model is offered. It may still call the others.
+func (b *Toolbox) Direct() []Tool {
+	if tool := b.Find(b.Through); tool != nil {
+		return []Tool{*tool}
+	}
+	return b.Tools
+}
+
+// Find returns the tool of that name or alias, or nil.
 func (b *Toolbox) Find(name string) *Tool {
-	if at := slices.IndexFunc(b.Tools, func(t Tool) bool { return t.Name == name }); at >= 0 {
+	if at := slices.IndexFunc(b.Tools, func(t Tool) bool { return t.Name == name || t.Alias() == name }); at >= 0 {
 		return &b.Tools[at]
 	}
 	return nil
@@ -79,7 +89,7 @@ func (b *Toolbox) Call(ctx context.Context, name, args string) Result {
 		result.Text = strings.TrimSpace(result.Error.Error() + "\n" + result.Text)
 	}
 	result.Text = strings.ToValidUTF8(result.Text, "\uFFFD")
-	if tool != nil {
+	if tool != nil && !CallOf(ctx).InScript {
 		result.Text = b.spill(tool, result.Text)
 	}
 	return result

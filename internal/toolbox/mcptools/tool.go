@@ -36,7 +36,7 @@ func portableName(server, tool string) string {
 func (s *server) adopt(listed *mcp.Tool) toolbox.Tool {
 	tool := toolbox.Tool{
 		Name: portableName(s.name, listed.Name), Description: cmp.Or(listed.Description, listed.Title, listed.Name), Level: levelOf(listed),
-		Schema: &jsonschema.Schema{},
+		Schema: &jsonschema.Schema{}, External: true,
 		Run: func(ctx context.Context, args json.RawMessage) (toolbox.Result, error) {
 			return s.call(ctx, listed.Name, args)
 		},

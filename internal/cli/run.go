@@ -101,7 +101,12 @@ func (a *app) runAgent(ctx context.Context, task replay.Task) error {
 // watch shows the loop's calls as they happen.
 func (a *app) watch(progress agent.Progress) {
 	screen, call := display.New(a.stderr), progress.Call
-	line := func(text string) { screen.Line("%s", run.Clip(display.OneLine(text), max(screen.Width()-2, 40))) }
+	line := func(text string) {
+		if progress.Inner {
+			text = "    " + text
+		}
+		screen.Line("%s", run.Clip(display.OneLine(text), max(screen.Width()-2, 40)))
+	}
 	switch result := progress.Result; {
 	case progress.Source == run.SourceHistory:
 	case result == nil && progress.Source != run.SourceLive:

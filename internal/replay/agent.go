@@ -44,6 +44,7 @@ func (e *Engine) RunAgent(ctx context.Context, task Task) (*run.Run, error) {
 	env := e.toolEnv(root, live.ID, task.Yes)
 	box, closeTools := openToolbox(ctx, env, e.liveRunner(env), true)
 	defer closeTools()
+	noCodeMode := e.offerCodeMode(ctx, box)
 	live.Tools, live.Provider = declarations(box), provider.ID
 	conversation := agent.NewConversation(provider, model, box)
 	if earlier != nil {
@@ -58,6 +59,9 @@ func (e *Engine) RunAgent(ctx context.Context, task Task) (*run.Run, error) {
 	e.keep(ctx, &options)
 	return live, e.drive(ctx, options, []proxy.Route{provider.Route}, func(session *proxy.Session) gate.Ending {
 		defer closeTools()
+		if noCodeMode != nil {
+			return gate.Ending{Err: noCodeMode}
+		}
 		loop := e.newLoop(session, provider, box)
 		loop.MaxSteps = task.MaxSteps
 		return gate.Ending{Err: loop.Turn(ctx, conversation)}

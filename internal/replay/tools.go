@@ -77,7 +77,7 @@ func openToolbox(ctx context.Context, env *toolbox.Env, runner sandbox.Runner, w
 		served, closeServers = mcptools.Connect(ctx, env)
 		tools = append(tools, served...)
 	}
-	return toolbox.New(env, tools...), sync.OnceFunc(func() {
+	return withCodeMode(env, tools), sync.OnceFunc(func() {
 		closeServers()
 		if err := errors.Join(commands.Close(), runner.Close()); err != nil {
 			env.Warn(err.Error())

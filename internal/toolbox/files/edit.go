@@ -21,7 +21,7 @@ type editArgs struct {
 }
 
 func editFile(env *toolbox.Env) toolbox.Tool {
-	tool := toolbox.Tool{Name: "EditFile", Description: editDescription, Level: run.Write, InFork: insideCopy(env), InOrder: true}
+	tool := toolbox.Tool{Name: "EditFile", Returns: changeReturns, Description: editDescription, Level: run.Write, InFork: insideCopy(env), InOrder: true}
 	return toolbox.Define(tool, func(ctx context.Context, args editArgs) (toolbox.Result, error) {
 		named, err := namedCharset(args.Encoding)
 		switch {

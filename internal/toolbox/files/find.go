@@ -30,7 +30,7 @@ type findData struct {
 }
 
 func findFiles(env *toolbox.Env) toolbox.Tool {
-	tool := toolbox.Tool{Name: "FindFiles", Description: findDescription, Level: run.ReadOnly, InFork: toolbox.Always(run.ReExecute)}
+	tool := toolbox.Tool{Name: "FindFiles", Returns: findReturns, Description: findDescription, Level: run.ReadOnly, InFork: toolbox.Always(run.ReExecute)}
 	return toolbox.Define(tool, func(ctx context.Context, args findArgs) (toolbox.Result, error) {
 		globs, err := search.ParseGlobs(args.Pattern)
 		if err != nil {
@@ -80,3 +80,5 @@ func find(ctx context.Context, root target, globs search.Globs) (toolbox.Result,
 	}
 	return toolbox.Result{Text: strings.Join(lines, "\n"), Data: data}, nil
 }
+
+const findReturns = "{files: string[]; truncated: boolean; timedOut: boolean}"

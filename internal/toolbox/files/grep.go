@@ -40,7 +40,7 @@ type grepData struct {
 }
 
 func grepFiles(env *toolbox.Env) toolbox.Tool {
-	tool := toolbox.Tool{Name: "GrepFiles", Description: grepDescription, Level: run.ReadOnly, InFork: toolbox.Always(run.ReExecute), Limit: 20000}
+	tool := toolbox.Tool{Name: "GrepFiles", Returns: grepReturns, Description: grepDescription, Level: run.ReadOnly, InFork: toolbox.Always(run.ReExecute), Limit: 20000}
 	var warnOnce sync.Once
 	return toolbox.Define(tool, func(ctx context.Context, args grepArgs) (toolbox.Result, error) {
 		query, include, err := args.parse(env)
@@ -143,3 +143,5 @@ func grepResult(root target, found search.Result, timedOut bool) toolbox.Result 
 	}
 	return toolbox.Result{Text: strings.Join(lines, "\n"), Data: data}
 }
+
+const grepReturns = "{matches: {path: string; line: number; text: string}[]; truncated: boolean; timedOut: boolean}"

@@ -29,7 +29,7 @@ type readArgs struct {
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
 func readFile(env *toolbox.Env) toolbox.Tool {
-	tool := toolbox.Tool{Name: "ReadFile", Description: readDescription, Level: run.ReadOnly, InFork: toolbox.Always(run.ReExecute), Limit: toolbox.NoLimit}
+	tool := toolbox.Tool{Name: "ReadFile", Returns: readReturns, Description: readDescription, Level: run.ReadOnly, InFork: toolbox.Always(run.ReExecute), Limit: toolbox.NoLimit}
 	return toolbox.Define(tool, func(ctx context.Context, args readArgs) (toolbox.Result, error) {
 		if args.Offset < 0 || args.Limit < 0 {
 			return toolbox.Result{}, toolbox.Failf(toolbox.InputInvalid, "offset and limit cannot be negative. The first line is 1")
@@ -114,3 +114,5 @@ func listFolder(folder target, page *page) (toolbox.Result, error) {
 	}
 	return page.result()
 }
+
+const readReturns = "{kind: 'text'; content: string; totalLines: number; truncated: boolean} | {kind: string}"

@@ -23,7 +23,7 @@ type writeArgs struct {
 }
 
 func writeFile(env *toolbox.Env) toolbox.Tool {
-	tool := toolbox.Tool{Name: "WriteFile", Description: writeDescription, Level: run.Write, InFork: insideCopy(env), InOrder: true}
+	tool := toolbox.Tool{Name: "WriteFile", Returns: changeReturns, Description: writeDescription, Level: run.Write, InFork: insideCopy(env), InOrder: true}
 	return toolbox.Define(tool, func(ctx context.Context, args writeArgs) (toolbox.Result, error) {
 		if args.Path == "" || os.IsPathSeparator(args.Path[len(args.Path)-1]) {
 			return toolbox.Result{}, toolbox.Failf(toolbox.InputInvalid, "the path %q names no file. End it with the file's name", args.Path)
@@ -77,3 +77,5 @@ func rewrite(file target, content string) (toolbox.Result, error) {
 	text := fmt.Sprintf("Wrote %s (%s).\n%s", file.name, count(len(charset.bom)+len(encoded), "byte", "bytes"), detail)
 	return toolbox.Result{Text: strings.TrimSuffix(text, "\n"), Data: data}, nil
 }
+
+const changeReturns = "{path: string; created: boolean; diff: string}"

@@ -38,11 +38,11 @@ func New(env *toolbox.Env, runner sandbox.Runner) *Shell {
 func (s *Shell) Tools() []toolbox.Tool {
 	return []toolbox.Tool{
 		toolbox.Define(toolbox.Tool{
-			Name: execName, Description: execDescription, Level: run.Write, Limit: resultLimit,
+			Name: execName, Returns: returns, Description: execDescription, Level: run.Write, Limit: resultLimit,
 			InFork: func(json.RawMessage) run.Policy { return s.commandPolicy() },
 		}, s.exec),
 		toolbox.Define(toolbox.Tool{
-			Name: writeStdinName, Description: writeStdinDescription, Level: run.Write, Limit: resultLimit,
+			Name: writeStdinName, Returns: returns, Description: writeStdinDescription, Level: run.Write, Limit: resultLimit,
 			InFork: s.writeStdinPolicy, InOrder: true,
 		}, s.writeStdin),
 	}
@@ -106,3 +106,5 @@ func (s *Shell) own(id string) *session {
 }
 
 func seconds(n int) time.Duration { return time.Duration(n) * time.Second }
+
+const returns = "{output: string; exitCode: number | null; status: string; sessionId?: string; truncated: boolean; outputPath?: string}"

@@ -42,7 +42,7 @@ type fetched struct {
 
 func fetchTool(env *toolbox.Env) toolbox.Tool {
 	client := guardedClient(env.Config.Tools.Web.AllowedHosts)
-	tool := toolbox.Define(toolbox.Tool{Name: "WebFetch", Description: fetchDescription, Level: run.ReadOnly},
+	tool := toolbox.Define(toolbox.Tool{Name: "WebFetch", Returns: fetchReturns, Description: fetchDescription, Level: run.ReadOnly},
 		timed(env, func(ctx context.Context, args fetchArgs) (toolbox.Result, error) {
 			args.MaxChars = cmp.Or(args.MaxChars, env.Config.Tools.Web.MaxChars)
 			return fetch(ctx, client, args)
@@ -86,3 +86,5 @@ func fetch(ctx context.Context, client *http.Client, args fetchArgs) (toolbox.Re
 	data := fetched{address.Redacted(), page.url.Redacted(), page.status, page.mediaType, content, page.cut || len(content) < len(page.text)}
 	return toolbox.Result{Text: text, Data: data}, err
 }
+
+const fetchReturns = "{content: string; finalUrl: string; status: number; contentType: string; truncated: boolean}"

@@ -40,7 +40,7 @@ type found struct {
 }
 
 func searchTool(env *toolbox.Env) toolbox.Tool {
-	tool := toolbox.Define(toolbox.Tool{Name: "WebSearch", Description: searchDescription, Level: run.ExpensiveRead},
+	tool := toolbox.Define(toolbox.Tool{Name: "WebSearch", Returns: searchReturns, Description: searchDescription, Level: run.ExpensiveRead},
 		timed(env, func(ctx context.Context, args searchArgs) (toolbox.Result, error) {
 			return search(ctx, env.Config.Tools.Web, args)
 		}))
@@ -92,3 +92,5 @@ func refusal(provider string, status int, advice string) error {
 	}[status]
 	return fmt.Errorf("%s answered %d %s%s. %s", provider, status, http.StatusText(status), cause, advice)
 }
+
+const searchReturns = "{results: {title: string; url: string; snippet: string}[]}"

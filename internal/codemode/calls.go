@@ -1,0 +1,116 @@
+package codemode
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/retake-dev/retake/internal/codemode/worker"
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/toolbox"
+)
+
+// call is a call that a script made.
+type call struct {
+	id         int
+	name, args string
+	// result is nil until the call has ended.
+	result *toolbox.Result
+}
+
+type endedCall struct {
+	*call
+	outcome toolbox.Result
+}
+
+// calls takes a script's calls to the gate one by one, so that their steps are in
+// the script's order, and runs them at the same time.
+type calls struct {
+	box   *toolbox.Toolbox
+	info  toolbox.CallInfo
+	clock *clock
+	queue chan *call
+	ended chan endedCall
+	// refused gets the error with which the gate stops a replay. The script never sees it.
+	refused  chan error
+	executed atomic.Bool
+
+	// The rest belongs to the script's goroutine.
+	made      []*call
+	argsBytes int
+	running   int
+	finished  []int
+	handled   map[int]bool
+}
+
+func newCalls(box *toolbox.Toolbox, info toolbox.CallInfo, clock *clock) *calls {
+	return &calls{
+		box: box, info: info, clock: clock, handled: map[int]bool{},
+		queue: make(chan *call, maxCalls), ended: make(chan endedCall, maxCalls), refused: make(chan error, 1),
+	}
+}
+
+func (c *calls) add(message worker.Message) (*call, error) {
+	if len(c.made) == maxCalls {
+		return nil, toolbox.Failf(toolbox.ExecutionFailed, "the script made more than %d calls; split the work over several scripts", maxCalls)
+	}
+	if c.argsBytes += len(message.Text); c.argsBytes > worker.MemoryLimit {
+		return nil, toolbox.Failf(toolbox.ExecutionFailed, "the arguments of the script's calls passed %d MiB", worker.MemoryLimit>>20)
+	}
+	made := &call{id: message.ID, name: message.Name, args: message.Text}
+	if run.TooDeep(made.args) {
+		return nil, toolbox.Failf(toolbox.InputInvalid, "the arguments of %s nest deeper than the limit of %d levels", made.name, run.MaxNesting)
+	}
+	c.made, c.running = append(c.made, made), c.running+1
+	c.queue <- made
+	return made, nil
+}
+
+func (c *calls) arrive(ended endedCall) {
+	ended.result, c.running, c.finished = &ended.outcome, c.running-1, append(c.finished, ended.id)
+}
+
+// dispatch starts the calls that are added. stop cancels what is left, and waits for it.
+func (c *calls) dispatch(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(toolbox.WithCall(ctx, toolbox.CallInfo{Waiting: c.clock.pause}))
+	var all sync.WaitGroup
+	all.Go(func() {
+		slots, previous := make(chan struct{}, maxAtOnce), make(chan struct{})
+		close(previous)
+		for made := range c.queue {
+			if slots <- struct{}{}; ctx.Err() != nil {
+				return
+			}
+			resume := c.clock.pause()
+			finish, executes, err := c.info.Begin(made.name, made.args)
+			if resume(); err != nil {
+				c.refused <- err
+				return
+			}
+			if executes {
+				c.executed.Store(true)
+			}
+			// Changes to files keep their order, so that each step's snapshot is its own.
+			after, done := (<-chan struct{})(nil), make(chan struct{})
+			if tool := c.box.Find(made.name); tool != nil && tool.InOrder && !tool.External {
+				after, previous = previous, done
+			}
+			all.Go(func() {
+				if after != nil {
+					<-after
+				}
+				c.ended <- endedCall{made, finish(ctx)}
+				close(done)
+				<-slots
+			})
+		}
+	})
+	return func() {
+		cancel()
+		close(c.queue)
+		all.Wait()
+		for len(c.ended) > 0 {
+			c.arrive(<-c.ended)
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package worker
+
+import (
+	"bufio"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+
+	"modernc.org/quickjs"
+)
+
+//go:embed prelude.js
+var prelude string
+
+func init() {
+	if len(os.Args) > 0 && os.Args[0] == Name {
+		serve(os.Stdin, os.Stdout)
+		os.Exit(0)
+	}
+}
+
+// WriteStart sends a worker its script, on a line of its own, and all the rest.
+func WriteStart(w io.Writer, start Start) error {
+	encoder := json.NewEncoder(w)
+	return errors.Join(encoder.Encode(start.Code), encoder.Encode(start))
+}
+
+func serve(in io.Reader, out io.Writer) {
+	lines := make(chan string, 2)
+	go func() {
+		for reader := bufio.NewReader(in); ; {
+			line, err := reader.ReadString('\n')
+			if err != nil {
+				// Retake is gone, and the script may be in a loop that nothing else ends.
+				os.Exit(1)
+			}
+			lines <- line
+		}
+	}()
+	failure := Message{Kind: Failed}
+	if err := execute(lines, out); err != nil {
+		failure.Text = err.Error()
+		if script, ok := errors.AsType[*quickjs.Error](err); ok {
+			failure.Line = script.LineNumber
+		}
+	}
+	_ = json.NewEncoder(out).Encode(failure)
+}
+
+// execute returns only when the engine itself gives up. Retake ends a worker whose script is done.
+func execute(lines <-chan string, out io.Writer) error {
+	var code string
+	if err := json.Unmarshal([]byte(<-lines), &code); err != nil {
+		return err
+	}
+	vm, err := quickjs.NewVM()
+	if err != nil {
+		return err
+	}
+	vm.SetMemoryLimit(MemoryLimit)
+	// Only strings cross, so that no value's references need counting.
+	if err := vm.RegisterHostFunc("__send", func(args []any) (any, error) {
+		line, _ := args[0].(string)
+		_, err := io.WriteString(out, line+"\n")
+		return nil, err
+	}); err != nil {
+		return err
+	}
+	// The script starts on the wrapper's line, so that its line numbers hold.
+	for _, source := range []string{prelude, "__host.script = async function script() {" + code + "\n}; 0"} {
+		if _, err := vm.Eval(source, quickjs.EvalGlobal); err != nil {
+			return err
+		}
+	}
+	for entry := "__host.start"; ; entry = "__host.deliver" {
+		if _, err := vm.Call(entry, <-lines); err != nil {
+			return err
+		}
+		for jobs := 1; jobs > 0; {
+			if jobs, err = vm.ExecutePendingJobs(); err != nil {
+				return err
+			}
+		}
+		if _, err := vm.Call("__host.rest"); err != nil {
+			return err
+		}
+	}
+}

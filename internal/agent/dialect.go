@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"runtime"
 	"time"
 
+	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/toolbox"
 	"github.com/retake-dev/retake/internal/wire"
@@ -48,11 +50,21 @@ func NewConversation(provider Provider, model string, box *toolbox.Toolbox) *Con
 	}
 	protocol := protocols.Named(provider.Protocol)
 	c := &Conversation{Protocol: protocol, Path: provider.UsualPath(provider.Protocol, "/messages")}
-	c.Body = protocol.WithSystem(protocol.WithItems(run.JSON(body), nil), fmt.Sprintf(systemPrompt, box.Env.Root, runtime.GOOS, time.Now().Format(time.DateOnly)))
+	workspace, system := whereToolsWork(box.Env)
+	c.Body = protocol.WithSystem(protocol.WithItems(run.JSON(body), nil), fmt.Sprintf(systemPrompt, workspace, system, time.Now().Format(time.DateOnly)))
 	if request, err := protocol.ParseRequest(c.Path, c.Body); err == nil {
 		c.Items = wire.Items(protocol, request)
 	}
 	return c
+}
+
+func whereToolsWork(env *toolbox.Env) (workspace, system string) {
+	remote, ok := env.Remote.(interface{ Address() run.Remote })
+	if !ok {
+		return env.Root, runtime.GOOS
+	}
+	address := remote.Address()
+	return cmp.Or(address.Workspace, ".") + " (on a remote computer, where the file and shell tools run)", cmp.Or(address.System, "unknown")
 }
 
 func definition(protocol run.Protocol, tool toolbox.Tool) object {
@@ -77,8 +89,7 @@ func answerItems(protocol wire.Protocol, calls []wire.Call, outcomes []outcome) 
 			continue
 		case len(o.Images) > 0 && protocol.Name() == run.ChatCompletions:
 			// A tool's message can hold only text there.
-			message := object{"role": "user", "content": withImages(protocol.Name(), "The image from "+calls[i].Name+":", o.Images)}
-			pictures = append(pictures, protocol.ParseItem(run.JSON(message)))
+			pictures = append(pictures, UserItem(protocol, "The image from "+calls[i].Name+":", o.Images))
 		case len(o.Images) > 0:
 			result.Content, result.Protocol = run.JSON(withImages(protocol.Name(), o.Text, o.Images)), protocol.Name()
 		case o.recorded != nil:
@@ -87,6 +98,33 @@ func answerItems(protocol wire.Protocol, calls []wire.Call, outcomes []outcome) 
 		answers = append(answers, wire.Answer{Call: calls[i], Result: result})
 	}
 	return protocol.WithAnswers(pictures, answers)
+}
+
+// UserItem returns a user's message, with the images that are attached to it.
+func UserItem(protocol wire.Protocol, text string, images []toolbox.Image) wire.Item {
+	if len(images) == 0 {
+		return protocol.UserItem(text)
+	}
+	return protocol.ParseItem(run.JSON(object{"role": "user", "content": withImages(protocol.Name(), text, images)}))
+}
+
+// RecordedAnswers returns the items that answer calls with what their steps hold.
+func RecordedAnswers(protocol wire.Protocol, calls []wire.Call, made []*run.Step) []wire.Item {
+	outcomes := make([]outcome, len(calls))
+	for i := range calls {
+		outcomes[i].Text = "The run ended before this call had a result. It may or may not have taken effect."
+		if i < len(made) && made[i].Call.Known() {
+			outcomes[i] = outcomeOf(made[i].Call)
+		}
+	}
+	return answerItems(protocol, calls, outcomes)
+}
+
+// RecordedResult returns what a call with a known outcome gave.
+func RecordedResult(call *run.Call) toolbox.Result { return outcomeOf(call).Result }
+
+func outcomeOf(call *run.Call) outcome {
+	return recordedOutcome(gate.Verdict{Result: call.ModelResult(), Output: cmp.Or(call.Output, &run.Output{})})
 }
 
 func withImages(protocol run.Protocol, text string, images []toolbox.Image) []object {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/retake-dev/retake/internal/mcpserver"
 	"github.com/retake-dev/retake/internal/replay"
+	"github.com/retake-dev/retake/internal/run"
 )
 
 func init() { commands = append(commands, mcpCommand) }
@@ -39,7 +40,8 @@ approval is asked about through the client, and refused if the client cannot ask
 				return err
 			}
 			a.say("serving MCP on stdin and stdout, and recording %s", bench.Run.ID)
-			err = mcpserver.Serve(ctx, &mcp.IOTransport{Reader: a.stdin, Writer: a.stdout}, bench.Toolbox.Tools, bench.Call)
+			transport := &mcp.IOTransport{Reader: a.stdin, Writer: a.stdout, MaxLineLength: run.MaxBodyBytes}
+			err = mcpserver.Serve(ctx, transport, bench.Run.Workspace, bench.Toolbox.Tools, bench.Call)
 			bench.Close(err)
 			return err
 		},

@@ -36,6 +36,8 @@ that could change it, so a fork gets the files as they were. PROMPT "-" is stdin
 			switch {
 			case task.Prompt == "" && task.Continue == "":
 				return run.Usagef(`run needs a prompt, as in: retake run "Fix the failing test"`)
+			case command.Flags().Changed("remote") && strings.TrimSpace(task.Remote) == "":
+				return run.Usagef("--remote needs a command, as in: --remote 'ssh host retake mcp'")
 			case task.MaxSteps < 1:
 				return run.Usagef("--max-steps must be at least 1")
 			}
@@ -47,6 +49,8 @@ that could change it, so a fork gets the files as they were. PROMPT "-" is stdin
 	flags.StringVar(&task.Model, "model", "", "use model `M` instead of the config's")
 	flags.StringVar(&task.Provider, "provider", "", "use the entry `ID` of Providers instead of ProviderId")
 	flags.StringVar(&task.Continue, "continue", "", "go on with the conversation of `RUN`, in a new run")
+	flags.StringArrayVar(&task.Attach, "attach", nil, "send the image `FILE` with the prompt; may be repeated")
+	flags.StringVar(&task.Remote, "remote", "", "use the files and shell of the MCP server that `CMD` starts, such as 'ssh host retake mcp'")
 	flags.IntVar(&task.MaxSteps, "max-steps", agent.DefaultMaxSteps, "stop after `N` model calls")
 	flags.BoolVar(&task.Yes, "yes", false, "approve the tools' permission prompts, and commands without a sandbox")
 	flags.StringVar(&a.workspace, "workspace", "", "work in `DIR` instead of the current folder")

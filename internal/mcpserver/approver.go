@@ -11,6 +11,7 @@ import (
 
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/toolbox"
+	"github.com/retake-dev/retake/internal/toolbox/mcptools"
 )
 
 // patience bounds the wait for a reply. Questions are asked one at a time, so
@@ -35,7 +36,7 @@ func (Approver) Approve(ctx context.Context, approval toolbox.Approval) (toolbox
 		return toolbox.Deny, errCannotAsk
 	}
 	select {
-	case c.questions <- question(approval):
+	case c.questions <- c.question(approval):
 	case <-ctx.Done():
 		return toolbox.Deny, ctx.Err()
 	}
@@ -54,7 +55,7 @@ func offersForms(client *mcp.ClientCapabilities) bool {
 	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)
 }
 
-func question(approval toolbox.Approval) *mcp.ElicitParams {
+func (c *call) question(approval toolbox.Approval) *mcp.ElicitParams {
 	form := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}}
 	if approval.Scope != "" {
 		form.Properties[rememberField] = &jsonschema.Schema{
@@ -62,7 +63,11 @@ func question(approval toolbox.Approval) *mcp.ElicitParams {
 		}
 	}
 	message := fmt.Sprintf("Allow this %s call?\n\n%s\n\n%s", approval.Tool, approval.Action, approval.Reason)
-	return &mcp.ElicitParams{Mode: "form", Message: run.Printable(message), RequestedSchema: form}
+	meta := mcp.Meta{mcptools.ApprovalKey: approval}
+	if c.key != nil {
+		meta[mcptools.CallKey] = c.key
+	}
+	return &mcp.ElicitParams{Meta: meta, Mode: "form", Message: run.Printable(message), RequestedSchema: form}
 }
 
 func answerOf(reply *mcp.ElicitResult) toolbox.Answer {

@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/retake-dev/retake/internal/toolbox"
+	"github.com/retake-dev/retake/internal/toolbox/mcptools"
 )
 
 // firstStatelessVersion is the protocol in which a server cannot send a request.
@@ -22,6 +23,8 @@ const questionID = "approval"
 type call struct {
 	cancel context.CancelFunc
 	canAsk bool
+	// key is the client's own name for the call, if it gave one.
+	key any
 	// unasked says that the call was refused because the client cannot ask.
 	unasked   atomic.Bool
 	questions chan *mcp.ElicitParams
@@ -59,7 +62,7 @@ func (s *server) handle(ctx context.Context, request *mcp.CallToolRequest) (*mcp
 func (s *server) begin(request *mcp.CallToolRequest) *call {
 	ctx, cancel := context.WithCancel(s.life)
 	c := &call{
-		cancel: cancel, canAsk: offersForms(request.ClientCapabilities()),
+		cancel: cancel, canAsk: offersForms(request.ClientCapabilities()), key: request.Params.Meta[mcptools.CallKey],
 		questions: make(chan *mcp.ElicitParams), replies: make(chan *mcp.ElicitResult, 1), done: make(chan toolbox.Result, 1),
 	}
 	args := string(request.Params.Arguments)

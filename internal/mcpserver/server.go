@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/retake-dev/retake/internal/toolbox"
+	"github.com/retake-dev/retake/internal/toolbox/mcptools"
 )
 
 // CallFunc runs a tool. For approvals to reach the client, it must pass ctx on
@@ -29,11 +31,14 @@ type server struct {
 
 // Serve answers one client until it hangs up or ctx ends, and neither is an
 // error. It then cancels the calls that still run, and waits for them.
-func Serve(ctx context.Context, transport mcp.Transport, tools []toolbox.Tool, execute CallFunc) error {
+func Serve(ctx context.Context, transport mcp.Transport, workspace string, tools []toolbox.Tool, execute CallFunc) error {
 	life, end := context.WithCancel(ctx)
 	s := &server{life: life, execute: execute, waiting: map[string]*call{}}
 	protocol := mcp.NewServer(&mcp.Implementation{Name: "retake", Title: "Retake's toolbox"}, &mcp.ServerOptions{
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+		Capabilities: &mcp.ServerCapabilities{
+			Tools:        &mcp.ToolCapabilities{},
+			Experimental: map[string]any{mcptools.WorkspaceKey: mcptools.Workspace{Path: workspace, System: runtime.GOOS}},
+		},
 	})
 	for _, tool := range tools {
 		protocol.AddTool(describe(tool), s.handle)

@@ -46,7 +46,7 @@ func serve(t *testing.T, version string, options *mcp.ClientOptions) *rig {
 	ctx, cancel := context.WithCancel(t.Context())
 	r.interrupt, r.hangUp = cancel, func() { clientOut.Close() }
 	go func() {
-		r.served <- Serve(ctx, &mcp.IOTransport{Reader: serverIn, Writer: serverOut}, box.Tools, box.Call)
+		r.served <- Serve(ctx, &mcp.IOTransport{Reader: serverIn, Writer: serverOut}, env.Root, box.Tools, box.Call)
 	}()
 	var err error
 	r.ClientSession, err = mcp.NewClient(&mcp.Implementation{Name: "test"}, options).

@@ -8,13 +8,6 @@ import (
 	"github.com/retake-dev/retake/internal/toolbox/mcptools"
 )
 
-// The keys in a result's _meta. Data is not sent as structured content, which
-// some clients give the model in place of the text.
-const (
-	dataKey  = "dev.retake/data"
-	errorKey = "dev.retake/error"
-)
-
 // openWorld names the tools that reach beyond this machine.
 var openWorld = map[string]bool{"WebFetch": true, "WebSearch": true, "Exec": true, "WriteStdin": true}
 
@@ -36,10 +29,10 @@ func present(result toolbox.Result) *mcp.CallToolResult {
 		presented.Content = append(presented.Content, &mcp.ImageContent{MIMEType: image.MediaType, Data: image.Data})
 	}
 	if result.Data != nil {
-		presented.Meta[dataKey] = result.Data
+		presented.Meta[mcptools.DataKey] = result.Data
 	}
 	if result.Error != nil {
-		presented.Meta[errorKey] = result.Error
+		presented.Meta[mcptools.ErrorKey] = result.Error
 	}
 	return presented
 }

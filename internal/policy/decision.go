@@ -61,6 +61,8 @@ type Situation struct {
 	Absent bool
 	// Own says that it is one of Retake's own tools.
 	Own bool
+	// Remote says that the run's files are on another computer, where --yes confirms nothing.
+	Remote bool
 	// Attended says that someone can be asked.
 	Attended bool
 }

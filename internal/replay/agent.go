@@ -18,16 +18,24 @@ import (
 type Task struct {
 	// Prompt may be empty when an unfinished run is continued.
 	Prompt string
+	// Attach lists image files that go with the prompt.
+	Attach []string
 	// Continue names the run whose conversation goes on.
 	Continue string
 	// Each of these may be empty.
 	Model, Provider, Workspace string
-	MaxSteps                   int
-	Yes                        bool
+	// Remote is a command that speaks MCP on stdio, whose workspace the tools are to use.
+	Remote   string
+	MaxSteps int
+	Yes      bool
 }
 
 // RunAgent runs the built-in agent. The run is nil if it did not get to start.
 func (e *Engine) RunAgent(ctx context.Context, task Task) (*run.Run, error) {
+	attached, err := task.attachments()
+	if err != nil {
+		return nil, err
+	}
 	earlier, err := e.loadContinued(ctx, &task)
 	if err != nil {
 		return nil, err
@@ -42,7 +50,11 @@ func (e *Engine) RunAgent(ctx context.Context, task Task) (*run.Run, error) {
 	}
 	live := newBuiltinRun("retake", root)
 	env := e.toolEnv(root, live.ID, task.Yes)
-	box, closeTools := openToolbox(ctx, env, e.liveRunner(env), true)
+	runner, err := e.placeRun(ctx, env, live, task.Remote, earlier)
+	if err != nil {
+		return nil, err
+	}
+	box, closeTools := openToolbox(ctx, env, runner, true, imageTools(env, provider)...)
 	defer closeTools()
 	noCodeMode := e.offerCodeMode(ctx, box)
 	live.Tools, live.Provider = declarations(box), provider.ID
@@ -50,10 +62,12 @@ func (e *Engine) RunAgent(ctx context.Context, task Task) (*run.Run, error) {
 	if earlier != nil {
 		live.ParentID, live.Shared = earlier.Run.ID, len(earlier.Steps)
 		conversation.Body, conversation.Items = earlier.resume(conversation)
+		recallImages(box, earlier.Steps)
 		agent.Recall(box, conversation.Items, earlier.Steps)
 	}
 	if task.Prompt != "" {
-		conversation.Items = append(conversation.Items, conversation.Protocol.UserItem(task.Prompt))
+		conversation.Items = append(conversation.Items, agent.UserItem(conversation.Protocol, task.Prompt, attached))
+		env.Gallery.Add(attached...)
 	}
 	options := gate.Options{Run: live, Rules: e.withConfig(policy.Rules{}), Reader: e.reader(root)}
 	e.keep(ctx, &options)
@@ -123,8 +137,11 @@ func (e *Engine) loadContinued(ctx context.Context, task *Task) (*continued, err
 		return nil, run.Usagef("%s is no conversation of `retake run`; to go on from it, use `retake replay %s --from CKP --driver loop --message TEXT`", id, id)
 	case recorded.Run.Status == run.Running:
 		return nil, run.Usagef("%s is still running; wait for its end", id)
-	case recorded.Run.Mode == run.Fork:
+	case recorded.Run.Mode == run.Fork && recorded.Run.Remote == nil:
 		e.Warn("the conversation goes on in the workspace itself, which has the fork's changes only after `retake apply " + id + "`")
+	}
+	if err := inheritRemote(task, recorded.Run); err != nil {
+		return nil, err
 	}
 	task.Workspace = cmp.Or(task.Workspace, recorded.Run.Workspace)
 	step := steps[len(steps)-1]
@@ -140,18 +157,10 @@ func (e *Engine) loadContinued(ctx context.Context, task *Task) (*continued, err
 	if err != nil {
 		return nil, err
 	}
-	var answers []wire.Answer
-	made := recorded.CallsOf(step)
-	for i, call := range wire.Calls(reply.Items) {
-		result := run.Result{Text: "The run ended before this call had a result. It may or may not have taken effect.", IsError: true}
-		if i < len(made) && made[i].Call.Known() {
-			result = *made[i].Call.ModelResult()
-		}
-		answers = append(answers, wire.Answer{Call: call, Result: result})
-	}
-	if len(answers) == 0 && task.Prompt == "" {
+	calls := wire.Calls(reply.Items)
+	if len(calls) == 0 && task.Prompt == "" {
 		return nil, run.Usagef("%s ended with an answer; give a prompt to go on with", id)
 	}
-	c.items = slices.Concat(c.items, reply.Items, view.Protocol.WithAnswers(nil, answers))
+	c.items = slices.Concat(c.items, reply.Items, agent.RecordedAnswers(view.Protocol, calls, recorded.CallsOf(step)))
 	return c, nil
 }

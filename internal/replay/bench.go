@@ -44,7 +44,7 @@ func (e *Engine) OpenBench(ctx context.Context, options BenchOptions) (*Bench, e
 	b := &Bench{Run: newBuiltinRun(options.Agent, root)}
 	env := e.toolEnv(root, b.Run.ID, options.Yes)
 	env.Approver = options.Approver
-	b.Toolbox, b.closeTools = openToolbox(ctx, env, e.liveRunner(env), !options.NoMCP)
+	b.Toolbox, b.closeTools = openToolbox(ctx, env, e.liveRunner(env), !options.NoMCP, e.benchImageTools(env)...)
 	b.Run.Tools = declarations(b.Toolbox)
 	settings := gate.Options{Run: b.Run, Rules: e.withConfig(policy.Rules{}), Reader: e.reader(), Warn: e.Warn}
 	if options.Recorded {

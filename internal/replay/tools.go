@@ -69,15 +69,20 @@ func (e *Engine) liveRunner(env *toolbox.Env) sandbox.Runner {
 
 // openToolbox puts the tools together. closeAll ends every process that they
 // started, and may be called more than once.
-func openToolbox(ctx context.Context, env *toolbox.Env, runner sandbox.Runner, withMCP bool) (box *toolbox.Toolbox, closeAll func()) {
+func openToolbox(ctx context.Context, env *toolbox.Env, runner sandbox.Runner, withMCP bool, more ...toolbox.Tool) (box *toolbox.Toolbox, closeAll func()) {
 	commands := shell.New(env, runner)
-	tools, closeServers := slices.Concat(files.Tools(env), commands.Tools(), web.Tools(env)), func() {}
+	workspaceTools, hangUp := append(files.Tools(env), commands.Tools()...), func() {}
+	if remote, ok := env.Remote.(*mcptools.Remote); ok {
+		workspaceTools, hangUp = remote.Tools(), remote.Close
+	}
+	tools, closeServers := slices.Concat(workspaceTools, web.Tools(env), more), func() {}
 	if withMCP {
 		var served []toolbox.Tool
 		served, closeServers = mcptools.Connect(ctx, env)
 		tools = append(tools, served...)
 	}
 	return withCodeMode(env, tools), sync.OnceFunc(func() {
+		hangUp()
 		closeServers()
 		if err := errors.Join(commands.Close(), runner.Close()); err != nil {
 			env.Warn(err.Error())

@@ -14,6 +14,7 @@ import (
 	"github.com/retake-dev/retake/internal/program"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/sandbox"
+	"github.com/retake-dev/retake/internal/toolbox"
 	"github.com/retake-dev/retake/internal/workspace"
 )
 
@@ -50,6 +51,9 @@ func (p *Prepared) snapshots(ctx context.Context) ([]run.SnapshotID, error) {
 // functions that it returns are never nil.
 func (p *Prepared) furnish(ctx context.Context, options *gate.Options) (closeTools, cleanUp func(), err error) {
 	e, fork, nothing := p.engine, options.Run, func() {}
+	if p.usesRemote() {
+		return p.furnishRemote(ctx, fork), nothing, nil
+	}
 	snapshots, err := p.snapshots(ctx)
 	if err != nil || len(snapshots) == 0 {
 		return nothing, nothing, err
@@ -105,7 +109,8 @@ func (p *Prepared) furnish(ctx context.Context, options *gate.Options) (closeToo
 		}
 		runner, env.Dir = confined, confined.Dir()
 	}
-	p.toolbox, closeTools = openToolbox(ctx, env, runner, true)
+	p.toolbox, closeTools = openToolbox(ctx, env, runner, true, p.imageTools(env)...)
+	recallImages(p.toolbox, p.Recording.Steps[:p.History()])
 	p.Own = own(p.toolbox)
 	return closeTools, cleanUp, nil
 }
@@ -163,23 +168,29 @@ func (p *Prepared) planFiles(ctx context.Context) ([]string, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case p.usesRemote():
+		p.planTools(ctx, p.remoteEnv(recorded.ID))
+		return []string{p.remoteNote()}, nil
 	case len(snapshots) == 0 && recorded.Builtin && p.Stored():
 		return []string{"the run has no snapshots, so its tools cannot be executed"}, nil
 	case len(snapshots) == 0:
 		return nil, nil
 	case p.Loop:
-		env := p.engine.toolEnv(recorded.Workspace, recorded.ID, p.yes)
-		box, closeTools := openToolbox(ctx, env, plannedRunner{sandbox.Plain(), p.engine.noSandbox() == nil}, false)
-		defer closeTools()
-		p.Own = func(name, args string) (run.Declaration, bool) {
-			if declared, has := own(box)(name, args); has || !strings.HasPrefix(name, "mcp__") {
-				return declared, has
-			}
-			declared, has := recorded.Tools[name]
-			return declared, has
-		}
+		p.planTools(ctx, p.engine.toolEnv(recorded.Workspace, recorded.ID, p.yes))
 	}
 	return append([]string{"the replay works in a restored copy of " + recorded.Workspace}, p.fileNotes()...), nil
+}
+
+func (p *Prepared) planTools(ctx context.Context, env *toolbox.Env) {
+	box, closeTools := openToolbox(ctx, env, plannedRunner{sandbox.Plain(), p.engine.noSandbox() == nil}, false, p.imageTools(env)...)
+	defer closeTools()
+	p.Own = func(name, args string) (run.Declaration, bool) {
+		if declared, has := own(box)(name, args); has || !strings.HasPrefix(name, "mcp__") {
+			return declared, has
+		}
+		declared, has := p.Recording.Run.Tools[name]
+		return declared, has
+	}
 }
 
 // removeTree also removes folders that their owner may not write to, as an

@@ -104,6 +104,7 @@ func (e *Env) Refused() []string {
 const (
 	SpillFolder     = "tool-results"
 	TerminalsFolder = "terminals"
+	ImagesFolder    = "generated_images"
 )
 
 // Access is what a tool does with a path.
@@ -125,7 +126,7 @@ func (e *Env) Permit(ctx context.Context, tool, path string, access Access) (Pla
 	if slices.ContainsFunc(e.Refused(), func(dir string) bool { return Within(strings.ToLower(dir), strings.ToLower(place.Path)) }) {
 		return place, Failf(AccessDenied, "%s is in Security.BlacklistedPaths, or is Retake's own config or store", place.Path)
 	}
-	isOutput := slices.ContainsFunc([]string{SpillFolder, TerminalsFolder}, func(folder string) bool {
+	isOutput := slices.ContainsFunc([]string{SpillFolder, TerminalsFolder, ImagesFolder}, func(folder string) bool {
 		output, err := e.Resolve(filepath.Join(e.Home, folder))
 		return err == nil && Within(output.Path, place.Path)
 	})

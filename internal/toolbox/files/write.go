@@ -20,6 +20,7 @@ const writeDescription = `Create a file, with any folders that it needs, or repl
 type writeArgs struct {
 	Path    string `json:"path" jsonschema:"The file, absolute or relative to the workspace"`
 	Content string `json:"content" jsonschema:"The whole new content"`
+	Base64  bool   `json:"base64,omitempty" jsonschema:"The content is base64, for a binary file"`
 }
 
 func writeFile(env *toolbox.Env) toolbox.Tool {
@@ -29,6 +30,9 @@ func writeFile(env *toolbox.Env) toolbox.Tool {
 			return toolbox.Result{}, toolbox.Failf(toolbox.InputInvalid, "the path %q names no file. End it with the file's name", args.Path)
 		}
 		return change(ctx, env, tool.Name, args.Path, func(file target) (toolbox.Result, error) {
+			if args.Base64 {
+				return writeBinary(file, args.Content)
+			}
 			if _, err := os.Stat(file.Real); errors.Is(err, fs.ErrNotExist) {
 				return create(file, args.Content)
 			}

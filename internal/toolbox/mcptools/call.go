@@ -21,27 +21,35 @@ const rejectedByTransport = -32005
 // imageTypes are those that model providers take.
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
-// call sends a call once. One that gets no answer may have run, so it is never sent again.
 func (s *server) call(ctx context.Context, name string, args json.RawMessage) (toolbox.Result, error) {
-	if s.lost.Load() {
-		return toolbox.Result{}, toolbox.Failf(toolbox.Unavailable, "the link to the MCP server %s has ended, so the call was not sent", s.name)
-	}
-	ctx, cancel := within(ctx, s.settings.ToolTimeoutSec)
-	defer cancel()
-	answer, err := s.session.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: args})
+	answer, err := s.send(ctx, &mcp.CallToolParams{Name: name, Arguments: args})
 	if err != nil {
-		return toolbox.Result{}, s.failure(ctx, err)
+		return toolbox.Result{}, err
 	}
 	result := convert(answer)
 	if answer.IsError {
-		return result, toolbox.Failf(toolbox.ExecutionFailed, "the MCP server %s reports an error", s.name)
+		return result, toolbox.Failf(toolbox.ExecutionFailed, "%s reports an error", s.title)
 	}
 	return result, nil
 }
 
+// send sends a call once. One that gets no answer may have run, so it is never sent again.
+func (s *server) send(ctx context.Context, call *mcp.CallToolParams) (*mcp.CallToolResult, error) {
+	if s.lost.Load() {
+		return nil, toolbox.Failf(toolbox.Unavailable, "the link to %s has ended, so the call was not sent", s.title)
+	}
+	ctx, cancel := within(ctx, s.settings.ToolTimeoutSec)
+	defer cancel()
+	answer, err := s.session.CallTool(ctx, call)
+	if err != nil {
+		return nil, s.failure(ctx, err)
+	}
+	return answer, nil
+}
+
 func (s *server) failure(ctx context.Context, err error) error {
 	unknown := func(code toolbox.Code, cause string) error {
-		message := fmt.Sprintf("the call to the MCP server %s may or may not have taken effect, so check before repeating it: %s", s.name, cause)
+		message := fmt.Sprintf("the call to %s may or may not have taken effect, so check before repeating it: %s", s.title, cause)
 		return &toolbox.Error{Code: code, Message: message, OutcomeUnknown: true}
 	}
 	refusal, answered := errors.AsType[*jsonrpc.Error](err)
@@ -57,9 +65,9 @@ func (s *server) failure(ctx context.Context, err error) error {
 		}
 		return unknown(toolbox.ExecutionFailed, "the link dropped: "+s.explain(err))
 	case refusal.Code == jsonrpc.CodeInvalidParams:
-		return toolbox.Failf(toolbox.InputInvalid, "the MCP server %s refuses the call: %s", s.name, refusal.Message)
+		return toolbox.Failf(toolbox.InputInvalid, "%s refuses the call: %s", s.title, refusal.Message)
 	}
-	return toolbox.Failf(toolbox.ExecutionFailed, "the MCP server %s reports an error: %s", s.name, refusal.Message)
+	return toolbox.Failf(toolbox.ExecutionFailed, "%s reports an error: %s", s.title, refusal.Message)
 }
 
 func convert(answer *mcp.CallToolResult) toolbox.Result {

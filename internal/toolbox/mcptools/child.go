@@ -32,7 +32,7 @@ type child struct {
 	stop func()
 }
 
-func startChild(settings config.MCPServer, workspace string) (*child, error) {
+func startChild(settings config.MCPServer, variables []string, workspace string) (*child, error) {
 	if settings.Command == "" {
 		return nil, errors.New(`it needs a Command, or a Url and a Transport other than "stdio"`)
 	}
@@ -48,7 +48,7 @@ func startChild(settings config.MCPServer, workspace string) (*child, error) {
 	err := errors.Join(inErr, outErr, logErr)
 	if err == nil {
 		process, err = sandbox.Plain().Start(sandbox.Spec{
-			Argv: append([]string{settings.Command}, settings.Arguments...), Dir: dir, Env: environment(settings),
+			Argv: append([]string{settings.Command}, settings.Arguments...), Dir: dir, Env: variables,
 			Stdin: itsIn, Stdout: itsOut, Stderr: itsLog,
 		})
 	}

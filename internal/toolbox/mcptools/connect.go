@@ -19,7 +19,8 @@ func Connect(ctx context.Context, env *toolbox.Env) (tools []toolbox.Tool, disco
 	var servers []*server
 	for _, name := range slices.Sorted(maps.Keys(env.Config.MCPServers)) {
 		if settings := env.Config.MCPServers[name]; settings.Enabled {
-			servers = append(servers, &server{name: cmp.Or(settings.Name, name), settings: settings})
+			name = cmp.Or(settings.Name, name)
+			servers = append(servers, &server{name: name, title: "the MCP server " + name, settings: settings, environment: environment(settings)})
 		}
 	}
 	inParallel(servers, func(s *server) { s.startErr = s.start(ctx, env.Root) })

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/retake-dev/retake/internal/config"
+	"github.com/retake-dev/retake/internal/run"
 )
 
 // maxTools ends a list whose pages never do.
@@ -20,8 +21,12 @@ const maxTools = 10_000
 
 // server is the link to one MCP server.
 type server struct {
-	name     string
-	settings config.MCPServer
+	// name is part of its tools' names, and title is what messages call it.
+	name, title string
+	settings    config.MCPServer
+	environment []string
+	// elicit, if set, answers the server's questions.
+	elicit   func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error)
 	startErr error
 	// child is nil for an HTTP server.
 	child   *child
@@ -45,7 +50,11 @@ func (s *server) start(ctx context.Context, workspace string) error {
 		return nil
 	}
 	if ctx.Err() != nil {
-		err = fmt.Errorf("it did not list its tools within %g s (StartupTimeoutSec)", s.settings.StartupTimeoutSec)
+		err = fmt.Errorf("it did not list its tools within %g s", s.settings.StartupTimeoutSec)
+		// Only an entry of McpServers has a name, and the setting.
+		if s.name != "" {
+			err = fmt.Errorf("%w (StartupTimeoutSec)", err)
+		}
 	}
 	s.stop()
 	s.session, s.tools = nil, nil
@@ -57,7 +66,7 @@ func (s *server) open(ctx context.Context, workspace string) error {
 	if err != nil {
 		return err
 	}
-	client := mcp.NewClient(&mcp.Implementation{Name: "retake"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
+	client := mcp.NewClient(&mcp.Implementation{Name: "retake"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}, ElicitationHandler: s.elicit})
 	if s.session, err = client.Connect(ctx, transport, nil); err != nil {
 		return err
 	}
@@ -80,10 +89,10 @@ func (s *server) transport(workspace string) (_ mcp.Transport, err error) {
 	if kind := s.settings.Transport; kind != "stdio" && (kind != "" || s.settings.Command == "" && s.settings.URL != "") {
 		return httpTransport(s.settings)
 	}
-	if s.child, err = startChild(s.settings, workspace); err != nil {
+	if s.child, err = startChild(s.settings, s.environment, workspace); err != nil {
 		return nil, err
 	}
-	return &mcp.IOTransport{Reader: s.child.stdout, Writer: s.child.stdin}, nil
+	return &mcp.IOTransport{Reader: s.child.stdout, Writer: s.child.stdin, MaxLineLength: run.MaxBodyBytes}, nil
 }
 
 func (s *server) stop() {

@@ -42,6 +42,15 @@ func findInterpreter(name, dir string) (interpreter, error) {
 	return interpreter{}, toolbox.Failf(toolbox.Unavailable, "there is no shell; put one of %s on PATH", strings.Join(defaults, ", "))
 }
 
+// Argv returns the words that run a command in the default shell.
+func Argv(command string) ([]string, error) {
+	found, err := findInterpreter("", "")
+	if err != nil {
+		return nil, err
+	}
+	return found.argv(command), nil
+}
+
 func (i interpreter) argv(command string) []string {
 	switch rules.ProgramName(i.path) {
 	case "pwsh", "powershell":

@@ -40,51 +40,54 @@ linters:
         agent:
           deny: [{pkg: github.com/retake-dev/retake/internal/agent}]
           files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent}/**"]
+        codemode:
+          deny: [{pkg: github.com/retake-dev/retake/internal/codemode}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode}/**"]
         toolbox:
           deny: [{pkg: github.com/retake-dev/retake/internal/toolbox}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox}/**"]
         sandbox:
           deny: [{pkg: github.com/retake-dev/retake/internal/sandbox}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox,sandbox}/**"]
         program:
           deny: [{pkg: github.com/retake-dev/retake/internal/program}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox,sandbox,program}/**"]
         proxy:
           deny: [{pkg: github.com/retake-dev/retake/internal/proxy}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy}/**"]
         gate:
           deny: [{pkg: github.com/retake-dev/retake/internal/gate}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate}/**"]
         recording:
           deny: [{pkg: github.com/retake-dev/retake/internal/recording}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording}/**"]
         archive:
           deny: [{pkg: github.com/retake-dev/retake/internal/archive}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive}/**"]
         workspace:
           deny: [{pkg: github.com/retake-dev/retake/internal/workspace}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace}/**"]
         ignore:
           deny: [{pkg: github.com/retake-dev/retake/internal/ignore}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore}/**"]
         store:
           deny: [{pkg: github.com/retake-dev/retake/internal/store}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store}/**"]
         conversation:
           deny: [{pkg: github.com/retake-dev/retake/internal/conversation}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation}/**"]
         profile:
           deny: [{pkg: github.com/retake-dev/retake/internal/profile}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile}/**"]
         wire:
           deny: [{pkg: github.com/retake-dev/retake/internal/wire}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile,scripted,wire}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile,scripted,wire}/**"]
         policy:
           deny: [{pkg: github.com/retake-dev/retake/internal/policy}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile,scripted,wire,policy}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile,scripted,wire,policy}/**"]
         config:
           deny: [{pkg: github.com/retake-dev/retake/internal/config}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile,scripted,wire,policy,config}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,report,display,mcpserver,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile,scripted,wire,policy,config}/**"]
         sdk:
           allow: [$gostd]
           files: ["${config-path}/*.go"]

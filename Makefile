@@ -67,7 +67,7 @@ lint: lint-go lint-node
 
 lint-node: build-node
 	node_modules/.bin/biome check --error-on-warnings
-	set -e; for project in $(wildcard sdk/*/tsconfig.json); do node_modules/.bin/tsc --noEmit -p $$project; done
+	set -e; for project in $(wildcard sdk/*/tsconfig.json) internal/codemode/worker/tsconfig.json; do node_modules/.bin/tsc --noEmit -p $$project; done
 
 lint-go:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }

@@ -48,11 +48,11 @@ func (g *Gate) advance(calls []*call) error {
 	var served []run.Step
 	for _, c := range calls {
 		switch {
-		case c.ruling.Action == policy.Reuse && c.ruling.found.Files != 0:
-			c.step.Call.Files = c.ruling.found.Files
+		case c.ruling.Action == policy.Reuse:
+			c.step.Call.Files, c.step.Call.InnerFiles = c.ruling.found.Files, c.ruling.found.InnerFiles
 			served = append(served, *c.step)
 		case c.ruling.Action == policy.Serve && (!g.Replay.Loop || g.Replay.From == nil):
-			c.step.Call.Files = c.recorded.Call.Files
+			c.step.Call.Files, c.step.Call.InnerFiles = c.recorded.Call.Files, c.recorded.Call.InnerFiles
 			served = append(served, *c.recorded)
 			for i := c.recorded.Index + 1; i < min(c.recorded.Call.Until, g.script.history); i++ {
 				if recorded.Steps[i].Call != nil && slices.Contains(recorded.Containers(i), c.recorded.Index) {
@@ -62,12 +62,11 @@ func (g *Gate) advance(calls []*call) error {
 		}
 	}
 	slices.SortStableFunc(served, func(a, b run.Step) int { return a.EndedAt.Compare(b.EndedAt) })
-	for _, step := range served {
-		if g.Files == nil || step.Call.Files == 0 {
-			continue
-		}
-		if err := g.Files.Advance(g.ctx, step.Call.Files); err != nil {
-			return fmt.Errorf("the fork's files cannot follow step %d: %w", step.Index, err)
+	for i := 0; i < len(served) && g.Files != nil; i++ {
+		for _, id := range served[i].Call.Snapshots() {
+			if err := g.Files.Advance(g.ctx, id); err != nil {
+				return fmt.Errorf("the fork's files cannot follow step %d: %w", served[i].Index, err)
+			}
 		}
 	}
 	return nil

@@ -53,6 +53,7 @@ func (j *judge) rule(name, args string, declared run.Declaration, recorded *run.
 		args = *j.Args
 	}
 	r := ruling{args: args}
+	r.Remote = j.Recording.Run.Remote != nil
 	if j.Loop && j.Own != nil {
 		if own, has := j.Own(name, args); has {
 			declared, r.Own = own, true

@@ -59,6 +59,7 @@ func (c *Cassette) take(steps []run.Step, history int, counts map[callKey]int) {
 			continue
 		}
 		counts[key]++
+		step.Call = withInnerFiles(steps, i)
 		if i < history {
 			c.seen[key] = append(c.seen[key], step.Call)
 		} else {

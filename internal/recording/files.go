@@ -27,11 +27,22 @@ func (r *Recording) Files(ctx context.Context, history int) ([]run.SnapshotID, e
 // Changes lists the snapshots of the steps from start up to end, in the order in
 // which their calls ended.
 func (r *Recording) Changes(start, end int) []run.SnapshotID {
-	steps := slices.DeleteFunc(slices.Clone(r.Steps[min(start, end):end]), func(s run.Step) bool { return s.Call == nil || s.Call.Files == 0 })
+	return changes(r.Steps[min(start, end):end], func(run.Step) bool { return true })
+}
+
+func changes(steps []run.Step, wanted func(run.Step) bool) (ids []run.SnapshotID) {
+	steps = slices.DeleteFunc(slices.Clone(steps), func(s run.Step) bool { return s.Call.Snapshots() == nil || !wanted(s) })
 	slices.SortStableFunc(steps, func(a, b run.Step) int { return a.EndedAt.Compare(b.EndedAt) })
-	ids := make([]run.SnapshotID, len(steps))
-	for i, step := range steps {
-		ids[i] = step.Call.Files
+	for _, step := range steps {
+		ids = append(ids, step.Call.Snapshots()...)
 	}
 	return ids
+}
+
+// withInnerFiles returns a step's call with the changes of the calls made inside it.
+func withInnerFiles(steps []run.Step, step int) *run.Call {
+	call := *steps[step].Call
+	inner := changes(steps[step:min(max(call.Until, step), len(steps))], func(s run.Step) bool { return s.Parent == step })
+	call.InnerFiles = slices.Concat(call.InnerFiles, inner)
+	return &call
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -150,6 +151,8 @@ type Call struct {
 	Journal string `json:"journal,omitempty"`
 	// Files holds what had changed in the workspace when the call ended.
 	Files SnapshotID `json:"files,omitempty"`
+	// InnerFiles holds, for a reused call, those of the calls that were made inside it.
+	InnerFiles []SnapshotID `json:"innerFiles,omitempty"`
 
 	Level Level `json:"level,omitempty"`
 	// Policy and DecidedBy are set on calls that a replay decided.
@@ -158,6 +161,14 @@ type Call struct {
 	Stale     bool   `json:"stale,omitempty"`
 	// Borrowed marks a result that is not this call's own: another's, or a mock served as history.
 	Borrowed bool `json:"borrowed,omitempty"`
+}
+
+// Snapshots lists the call's changes to files, in order.
+func (c *Call) Snapshots() []SnapshotID {
+	if c == nil || c.Files == 0 && len(c.InnerFiles) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(append(slices.Clone(c.InnerFiles), c.Files), func(id SnapshotID) bool { return id == 0 })
 }
 
 // Known reports whether the outcome of the call was recorded.

@@ -32,8 +32,13 @@
   function fail(error) {
     // Out of memory, the engine may have nothing left to make an Error of.
     const text = error === null ? "InternalError: out of memory" : show(error);
-    const frame = error instanceof Error ? /at script \(<eval>:(\d+)|<eval>:(\d+)/.exec(error.stack ?? "") : null;
-    end({ kind: "failed", text, line: lines.get(Object(error)) ?? Number(frame?.[1] ?? frame?.[2] ?? 0) });
+    end({ kind: "failed", text, line: lines.get(Object(error)) ?? lineOf(error) });
+  }
+
+  /** The worker puts this file on lines far below any script's. @param {unknown} error */
+  function lineOf(error) {
+    const frames = error instanceof Error ? [...(error.stack ?? "").matchAll(/<eval>:(\d+)/g)] : [];
+    return frames.map((frame) => Number(frame[1])).find((line) => line < 20_000) ?? 0;
   }
 
   /** The line of the call behind each error of a tool. @type {WeakMap<object, number>} */
@@ -82,13 +87,12 @@
   function call(name, args = {}) {
     const text = stringify(args);
     const id = ++lastId;
-    // The frames are this function, the tool's own, and the script's.
-    const line = Number([...(new Error().stack ?? "").matchAll(/<eval>:(\d+)/g)][2]?.[1] ?? 0);
+    const origin = new Error();
     const pending = new Pending((resolve, reject) => {
       waiting.set(id, (result) => {
         if (result.ok) return resolve(scriptValue(result));
         const error = Object.assign(new Error(result.text), { code: result.error?.code, data: result.data });
-        lines.set(error, line);
+        lines.set(error, lineOf(origin));
         reject(error);
       });
     });
@@ -99,7 +103,9 @@
 
   /** @param {any} value */
   function image(value) {
-    const url = /^data:(image\/[\w+.-]+);base64,(.*)$/s.exec(typeof value === "string" ? value : (value?.image_url ?? ""));
+    const url = /^data:(image\/[\w+.-]+);base64,(.*)$/s.exec(
+      typeof value === "string" ? value : (value?.image_url ?? ""),
+    );
     /** @type {Picture[]} */
     const pictures = url ? [{ mediaType: url[1] ?? "", data: url[2] ?? "" }] : (value?.images ?? [value]);
     if (pictures.length === 0 || pictures.some((picture) => typeof picture?.data !== "string")) {
@@ -193,17 +199,25 @@
       fixRandom(start.seed);
       for (const [key, value] of Object.entries(start.store ?? {})) stored.set(key, value);
       global.ALL_TOOLS = start.tools;
-      const known = Object.fromEntries(start.tools.map(({ name }) => [name, (/** @type {unknown} */ args) => call(name, args)]));
+      const known = Object.fromEntries(
+        start.tools.map(({ name }) => [name, (/** @type {unknown} */ args) => call(name, args)]),
+      );
       global.tools = new Proxy(known, {
         get: (_, name) =>
           name in known || typeof name !== "string" || name === "then" || name === "toJSON"
             ? Reflect.get(known, name)
-            : () => Promise.reject(new Error(`tool_not_found: there is no tools.${name}; ALL_TOOLS lists those that there are`)),
+            : () =>
+                Promise.reject(
+                  new Error(`tool_not_found: there is no tools.${name}; ALL_TOOLS lists those that there are`),
+                ),
       });
-      host.script.call(undefined).then((value) => {
-        if (value !== undefined) print(value);
-        end({ kind: "done" });
-      }).catch(fail);
+      host.script
+        .call(undefined)
+        .then((value) => {
+          if (value !== undefined) print(value);
+          end({ kind: "done" });
+        })
+        .catch(fail);
     },
     /** @param {string} line */
     deliver(line) {

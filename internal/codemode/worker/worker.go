@@ -7,12 +7,16 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 
 	"modernc.org/quickjs"
 )
 
 //go:embed prelude.js
 var prelude string
+
+// preludeLine tells the prelude's frames from the script's, as the engine gives both one file name.
+const preludeLine = 20_000
 
 func init() {
 	if len(os.Args) > 0 && os.Args[0] == Name {
@@ -69,7 +73,7 @@ func execute(lines <-chan string, out io.Writer) error {
 		return err
 	}
 	// The script starts on the wrapper's line, so that its line numbers hold.
-	for _, source := range []string{prelude, "__host.script = async function script() {" + code + "\n}; 0"} {
+	for _, source := range []string{strings.Repeat("\n", preludeLine) + prelude, "__host.script = async function script() {" + code + "\n}; 0"} {
 		if _, err := vm.Eval(source, quickjs.EvalGlobal); err != nil {
 			return err
 		}

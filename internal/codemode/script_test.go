@@ -1,0 +1,176 @@
+package codemode
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/toolbox"
+	"github.com/retake-dev/retake/internal/toolbox/tooltest"
+)
+
+type anyArgs struct {
+	V any `json:"v,omitempty"`
+}
+
+func testTool(name string, execute func(context.Context, anyArgs) (toolbox.Result, error)) toolbox.Tool {
+	return toolbox.Define(toolbox.Tool{Name: name}, execute)
+}
+
+const dot = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ"
+
+func runner(t *testing.T, more ...toolbox.Tool) func(code string) toolbox.Result {
+	mode, tool := New()
+	box := toolbox.New(tooltest.Env(t, "{}"), append(more, tool,
+		testTool("my.echo", func(_ context.Context, args anyArgs) (toolbox.Result, error) {
+			return toolbox.Result{Text: "echoed", Data: args}, nil
+		}),
+		testTool("long", func(context.Context, anyArgs) (toolbox.Result, error) {
+			return toolbox.Result{Text: strings.Repeat("x", 100_000)}, nil
+		}),
+		testTool("fail", func(context.Context, anyArgs) (toolbox.Result, error) {
+			return toolbox.Result{}, toolbox.Failf(toolbox.AccessDenied, "no")
+		}))...)
+	mode.Bind(box)
+	begin := func(name, args string) (func(context.Context) toolbox.Result, bool, error) {
+		return func(ctx context.Context) toolbox.Result {
+			return box.Call(toolbox.WithCall(ctx, toolbox.CallInfo{InScript: true, Waiting: toolbox.CallOf(ctx).Waiting}), name, args)
+		}, true, nil
+	}
+	return func(code string) toolbox.Result {
+		return box.Call(toolbox.WithCall(t.Context(), toolbox.CallInfo{Begin: begin}), Name, run.JSON(arguments{code}))
+	}
+}
+
+func TestTheScriptAPI(t *testing.T) {
+	execute := runner(t)
+	for code, want := range map[string]string{
+		`text("a"); console.log("b", {c: 1n}, new Set([1])); return [1]`:                                               "a\nb {\"c\":\"1\"} [1]\n[1]",
+		`const r = await tools.my__echo({v: 1}); return [r, r.v, r.text, r.data.v, String(r)]`:                         `[{"v":1},1,"echoed",1,"echoed"]`,
+		`return (await tools.long()).length`:                                                                           "100000",
+		`return ALL_TOOLS.map(t => t.name)`:                                                                            `["my__echo","long","fail"]`,
+		`try { await tools.fail({}) } catch (e) { return [e instanceof Error, e.message] }`:                            `[true,"tool_access_denied: no"]`,
+		`text(1); try { exit() } catch { text(2); await tools.fail({}) }`:                                              "1",
+		`clearTimeout(setTimeout(() => text(0), 1)); setTimeout(text, 2, 1); await new Promise(r => setTimeout(r, 3))`: "1",
+		`let n = 0; await new Promise(r => setInterval(() => ++n == 3 && r())); return n`:                              "3",
+		`const t = Date.now(); while (Date.now() < t + 2); return "waited"`:                                            "waited",
+		`tools.fail({}); await Promise.allSettled([tools.fail({v: 1})])`:                                               "Calls that failed, and that the script did not await:\n- fail {}: tool_access_denied: no",
+		`return [typeof require, typeof fetch, typeof process, typeof std, typeof os, typeof __send].join()`:           strings.Repeat("undefined,", 5) + "undefined",
+		"// @exec: {\"max_output_tokens\": 1}\nreturn '😀'.repeat(20)":                                                  "😀😀\n[16 characters left out by max_output_tokens]\n😀😀",
+		`image("data:image/png;base64,` + dot + `"); return "shown"`:                                                   "shown",
+	} {
+		if got := execute(code); !got.OK || got.Text != want || len(got.Images) != strings.Count(code, "image(") {
+			t.Errorf("%s\n got %q\nwant %q", code, got.Text, want)
+		}
+	}
+}
+
+func TestBadScriptsEndWithTheirCause(t *testing.T) {
+	execute := runner(t)
+	const brief = "// @exec: {\"timeout_ms\": 100}\n"
+	for code, want := range map[string]string{
+		"1\nlet a = (;":                            "at line 2: SyntaxError",
+		"await tools.long()\n\nnull.x":             "at line 3: TypeError",
+		"await tools.long()\nawait tools.fail({})": "at line 2: Error: tool_access_denied: no\nCalls already made:\n- long {}: ok",
+		"1\nawait tools.nope()":                    "at line 2: Error: tool_not_found",
+		"1\nimage(3)":                              "at line 2: TypeError: image()",
+		`image("data:image/png;base64,AAAA")`:      "no PNG",
+		"setTimeout(() => { throw 'late' }); await new Promise(() => {})": "late",
+		brief + "for (;;) {}":                                 "tool_timeout",
+		brief + "await (async () => { for (;;) await 0 })()":  "tool_timeout",
+		brief + `/(a+)+$/.test("a".repeat(60) + "b")`:         "tool_timeout",
+		"const a = []; for (;;) a.push(new ArrayBuffer(1e7))": "out of memory (the limit is 256 MiB)",
+		"(function f() { f() })()":                            "stack overflow",
+		"await new Promise(() => {})":                         "nothing can settle",
+		"for (;;) text('x'.repeat(1e5))":                      "output passed 8 MiB",
+		"for (;;) tools.my__echo({})":                         "more than 2048 calls",
+		"store('k', 'x'.repeat(9e6))":                         "the store would pass",
+		"// @exec: {\"timeout\": 1}":                          "tool_input_invalid",
+		"await import('os')":                                  "the script failed",
+	} {
+		if got := execute(code); got.OK || !strings.Contains(got.Text, want) {
+			t.Errorf("%s\n got %q\nwant %q", code, run.Clip(got.Text, 300), want)
+		}
+	}
+	if got := execute("return 1"); got.Text != "1" {
+		t.Errorf("the next script gave %q", got.Text)
+	}
+}
+
+func TestAKilledWorker(t *testing.T) {
+	s := newScript(&toolbox.Toolbox{}, toolbox.CallInfo{}, pragma{})
+	s.info.Begin = func(string, string) (func(context.Context) toolbox.Result, bool, error) {
+		return func(ctx context.Context) toolbox.Result { <-ctx.Done(); return toolbox.Result{} }, true, s.process.command.Process.Signal(os.Kill)
+	}
+	err := s.run(t.Context(), "await tools.a()", []toolbox.Tool{{Name: "a"}}, nil)
+	if err == nil || !strings.Contains(err.Error(), "worker ended before the script did") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestCallsRunAtOnceUpToTheLimit(t *testing.T) {
+	var mu sync.Mutex
+	running, most, full := 0, 0, make(chan struct{})
+	got := runner(t, testTool("meet", func(context.Context, anyArgs) (toolbox.Result, error) {
+		mu.Lock()
+		if running++; running == maxAtOnce && most < maxAtOnce {
+			close(full)
+		}
+		most = max(most, running)
+		mu.Unlock()
+		<-full
+		mu.Lock()
+		defer mu.Unlock()
+		running--
+		return toolbox.Result{}, nil
+	}))(`return (await Promise.all(Array.from({length: 200}, () => tools.meet()))).length`)
+	if got.Text != "200" || most != maxAtOnce {
+		t.Errorf("got %q, with %d calls at once", got.Text, most)
+	}
+}
+
+func TestWaitingForAPersonStopsTheClock(t *testing.T) {
+	c := newClock(time.Hour)
+	first, second := c.pause(), c.pause()
+	first()
+	if c.timer.Stop() {
+		t.Error("the clock runs while a person is asked")
+	}
+	if second(); !c.timer.Stop() {
+		t.Error("the clock stands after the answer")
+	}
+}
+
+const schema = `{"type": "object", "required": ["kind"], "$defs": {"node": {"properties": {"next": {"$ref": "#/$defs/node"}}}}, "properties": {
+	"kind": {"enum": ["a", 1], "description": "Ends a */ comment"}, "odd-name": {"type": ["integer", "null"]},
+	"list": {"type": "array", "items": {"anyOf": [{"type": "string"}, {"$ref": "#/$defs/node"}]}}}}`
+
+func declare(text string) string {
+	var parsed jsonschema.Schema
+	_ = json.Unmarshal([]byte(text), &parsed)
+	return strings.TrimPrefix(describe([]toolbox.Tool{{Name: "mcp__a-b__c", Schema: &parsed}}), description)
+}
+
+func TestDeclarations(t *testing.T) {
+	const want = `declare const tools: { "mcp__a-b__c"(args: { /** Ends a *\/ comment */ kind: "a" | 1; ` +
+		`list?: Array<(string | { next?: unknown; })>; "odd-name"?: number | null; }): Promise<any>; };`
+	if got := strings.Join(strings.Fields(declare(schema)), " "); got != want {
+		t.Errorf("\n got %s\nwant %s", got, want)
+	}
+}
+
+func FuzzDeclarations(f *testing.F) {
+	f.Add(schema)
+	f.Fuzz(func(t *testing.T, text string) {
+		if got := declare(text); !strings.HasSuffix(got, "};") {
+			t.Errorf("the declaration is not closed: %s", got)
+		}
+	})
+}

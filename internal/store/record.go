@@ -65,7 +65,7 @@ func (d *draft) addText(text string) string {
 	if len(text) <= maxInlineBytes && utf8.ValidString(text) && !strings.HasPrefix(text, textMark) {
 		return text
 	}
-	d.bodies = append(d.bodies, draftBody{parts: splitBySize([]byte(text))})
+	d.bodies = append(d.bodies, draftBody{parts: splitText([]byte(text))})
 	return fmt.Sprintf(textFormat, len(d.bodies), len(text))
 }
 

@@ -32,7 +32,7 @@ func split(body []byte) [][]part {
 	s := splitter{body: body}
 	first := len(body) - len(bytes.TrimLeft(body, " \t\r\n"))
 	if len(body) < minSplitBytes || first == len(body) || body[first] != '{' && body[first] != '[' {
-		return splitBySize(body)
+		return splitText(body)
 	}
 	s.scan()
 	s.take(len(body))
@@ -42,6 +42,11 @@ func split(body []byte) [][]part {
 
 func splitBySize(body []byte) [][]part {
 	return [][]part{appendParts(nil, body, maxPieceBytes, false)}
+}
+
+// splitText is for text that has no structure to follow, yet may hold an image.
+func splitText(text []byte) [][]part {
+	return [][]part{appendAroundBase64(nil, text, maxPieceBytes, false)}
 }
 
 func appendParts(parts []part, data []byte, limit int, afterComma bool) []part {
@@ -116,7 +121,7 @@ func (s *splitter) take(end int) {
 		data = data[1:]
 	}
 	before := len(s.current)
-	s.current = appendParts(s.current, data, maxValueBytes, afterComma)
+	s.current = appendAroundBase64(s.current, data, maxValueBytes, afterComma)
 	s.taken, s.pieces = end, s.pieces+len(s.current)-before
 }
 

@@ -53,6 +53,10 @@ func (g *Gate) Begin(request ToolCall) (Verdict, error) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if g.profile != nil {
+		// A loop that lacks the tool knows only the model's name for it.
+		request.Name = cmp.Or(g.profile.Aliases[request.Name], request.Name)
+	}
 	if err := cmp.Or(g.stopErr, g.declare(request.Name, request.Declared)); err != nil {
 		return Verdict{}, err
 	}

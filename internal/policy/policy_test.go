@@ -53,8 +53,8 @@ func TestEqualGlobsGiveTheStricterPolicy(t *testing.T) {
 }
 
 func everySituation(visit func(Situation)) {
-	for bits := range 3 * 3 * 32 {
-		visit(Situation{Place(bits % 3), Lookup(bits / 3 % 3), bits/9&1 > 0, bits/9&2 > 0, bits/9&4 > 0, bits/9&8 > 0, bits/9&16 > 0})
+	for bits := range 3 * 3 * 64 {
+		visit(Situation{Place(bits % 3), Lookup(bits / 3 % 3), bits/9&1 > 0, bits/9&2 > 0, bits/9&4 > 0, bits/9&8 > 0, bits/9&16 > 0, bits/9&32 > 0})
 	}
 }
 

@@ -15,7 +15,7 @@ NODE_PACKAGES := sdk/ts $(filter-out sdk/ts,$(patsubst %/package.json,%,$(wildca
 MODULES := $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path '*/node_modules/*' -not -path '*/testdata/*' | sort))
 
 # test-all runs these. A suite in another language is one more target here.
-SUITES := test-race test-space test-node test-agents
+SUITES := test-modules test-race test-space test-node test-agents
 
 .PHONY: build build-node install-agents test test-all $(SUITES) lint lint-go lint-node cross fuzz bench
 
@@ -29,9 +29,14 @@ test:
 
 test-all: $(SUITES)
 
-# Every module's tests, under the race detector.
+# Every module's tests.
+test-modules:
+	set -e; for module in $(MODULES); do go -C $$module test -timeout 15m ./...; done
+
+# What runs concurrently, under the race detector. It slows SQLite too much for the wide test matrices.
 test-race:
-	set -e; for module in $(MODULES); do go -C $$module test -race -timeout 20m ./...; done
+	go test -race -timeout 15m -skip 'Mixed|NoFork|Withholding|EditsOf|MessageReplaces|ArgsAnd|Signed|FixingABug|Demo' \
+		./internal/e2e ./internal/codemode ./internal/mcpserver
 
 # The targets for disk space, which hold on any machine.
 test-space:

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"regexp"
 
 	"github.com/retake-dev/retake/internal/run"
@@ -19,6 +20,16 @@ func Recall(box *toolbox.Toolbox, items []wire.Item, steps []run.Step) {
 	if box == nil {
 		return
 	}
+	// A script need not have shown the model every image that it made. Those of
+	// the last turn are newer than any attachment.
+	turn := 0
+	for i, step := range steps {
+		if step.Exchange != nil && step.Exchange.BeginsTurn {
+			turn = i
+		}
+	}
+	recallImages(box, steps[:turn])
+	defer recallImages(box, steps[turn:])
 	for _, item := range items {
 		for _, match := range inlineImage.FindAllStringSubmatch(item.Raw, -1) {
 			if data, err := base64.StdEncoding.DecodeString(match[2] + match[3]); err == nil {
@@ -32,6 +43,15 @@ func Recall(box *toolbox.Toolbox, items []wire.Item, steps []run.Step) {
 		}
 		if tool := box.Find(step.Call.Name); tool != nil && tool.Recall != nil {
 			tool.Recall(toolbox.Result{Journal: step.Call.Journal})
+		}
+	}
+}
+
+func recallImages(box *toolbox.Toolbox, steps []run.Step) {
+	for _, step := range steps {
+		var output struct{ Images []toolbox.Image }
+		if step.Call != nil && step.Call.Output != nil && json.Unmarshal(step.Call.Output.Value, &output) == nil {
+			box.Env.Gallery.Add(output.Images...)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/retake-dev/retake/internal/config"
@@ -34,19 +35,29 @@ func (a *app) loadConfig() (*config.Config, error) {
 	if a.config != nil {
 		return a.config, nil
 	}
+	return a.configFor(a.workspace)
+}
+
+// configFor loads the config anew, and repeats no warning.
+func (a *app) configFor(workspace string) (*config.Config, error) {
+	var warned []string
+	if a.config != nil {
+		warned = a.config.Warnings
+	}
 	home, err := config.Home()
 	if err != nil {
 		return nil, err
 	}
-	workspace, err := filepath.Abs(a.workspace)
-	if err != nil {
+	if workspace, err = filepath.Abs(workspace); err != nil {
 		return nil, err
 	}
 	if a.config, err = config.Load(config.Sources{Home: home, Workspace: workspace, File: a.configFile}); err != nil {
 		return nil, err
 	}
 	for _, warning := range a.config.Warnings {
-		a.warn(warning)
+		if !slices.Contains(warned, warning) {
+			a.warn(warning)
+		}
 	}
 	return a.config, nil
 }

@@ -25,7 +25,7 @@ func (a *app) storelessEngine() (*replay.Engine, error) {
 		return nil, err
 	}
 	engine := &replay.Engine{
-		Config: loaded, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, DemoModel: demo.Model(),
+		Config: loaded, ConfigFor: a.configFor, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, DemoModel: demo.Model(),
 		Warn: a.warn, Say: func(message string) { a.say("%s", message) }, Watch: a.watch, Invite: a.invite,
 	}
 	engine.Home, _ = config.Home() // Loading the config has found it.

@@ -107,7 +107,7 @@ func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *
 		a.say("%v", err)
 	}
 	hints := [][2]string{next}
-	if fork.Copy != "" && err == nil {
+	if fork.Copy != "" && err == nil && (counts.wrote || fork.FilesAfter != 0) {
 		hints = append(hints, [2]string{a.commandLine("apply", fork.ID), "bring its changes into " + fork.Workspace})
 	}
 	display.New(a.stderr).Next(hints...)

@@ -41,7 +41,10 @@ func (r *rewrite) load(ctx context.Context, ref string) (*recording.Recording, e
 	if err == nil && recorded.Run.Mode == run.Import {
 		return nil, withoutSnapshots(recorded.Run.ID + " is an import, which")
 	}
-	return recorded, err
+	if err != nil {
+		return nil, err
+	}
+	return recorded, recorded.Run.CheckLocal()
 }
 
 func withoutSnapshots(subject string) error {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/retake-dev/retake/internal/display"
+	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/run"
 )
 
@@ -12,6 +13,8 @@ import (
 type tally struct {
 	models, tools map[run.Source]int
 	stale         int
+	// wrote says that a call past the history could have changed files.
+	wrote bool
 }
 
 func (t *tally) add(step run.Step) {
@@ -21,6 +24,7 @@ func (t *tally) add(step run.Step) {
 	if step.Kind == run.ModelStep {
 		t.models[step.Source]++
 	} else if step.Call != nil {
+		t.wrote = t.wrote || step.Source != run.SourceHistory && gate.MayChangeFiles(step.Call.Level)
 		if t.tools[step.Source]++; step.Call.Stale {
 			t.stale++
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/retake-dev/retake/internal/scripted"
+	"github.com/retake-dev/retake/internal/testkit"
 	"github.com/retake-dev/retake/internal/wire"
 )
 
@@ -106,15 +107,16 @@ func TestFixingABugInAGoModule(t *testing.T) {
 
 func TestAForkHasItsOwnViewOfIgnoredFolders(t *testing.T) {
 	s := builtinSession(t, true)
-	s.Write(".gitignore", "node_modules/\n")
+	s.Write(".gitignore", "node_modules/\n.env\n")
+	s.Write(".env", "PORT=1\n")
 	s.Write("node_modules/dep/index.js", "original\n")
 	s.Model(plays(use("FindFiles", "pattern", "*")))
 	s.runAgent(0, "Go.")
 	unchanged := s.Unchanged()
 	s.Model(plays(sh("echo patched >> "+s.Dir+"/node_modules/dep/index.js"),
-		use("EditFile", "path", "node_modules/dep/index.js", "oldText", "original", "newText", "edited"), sh("cat node_modules/dep/index.js")))
+		use("EditFile", "path", "node_modules/dep/index.js", "oldText", "original", "newText", "edited"), sh("cat node_modules/dep/index.js .env; echo 2 >> .env")))
 	s.replay(0, "--from", "0")
-	s.Contains(s.lastResult(), "edited\npatched")
+	s.Contains(s.lastResult(), "edited\npatched\nPORT=1")
 	unchanged()
 }
 
@@ -130,6 +132,53 @@ func TestWithoutASandboxAWriteToAnIgnoredFolderAsks(t *testing.T) {
 	s.Contains(s.replay(4, "--from", "0", "--yes").Stderr, "stopped at WriteFile")
 	s.Contains(s.lastResult(), "original")
 	unchanged()
+}
+
+func TestAWorkspacesRulesHoldFromAnotherFolder(t *testing.T) {
+	s := builtinSession(t, false)
+	s.Write("project/.retake/config.json", `{"Security": {"BlacklistedPaths": ["secret"]},
+		"Tools": {"Shell": {"Policy": {"Rules": [{"prefix": ["rm"], "decision": "forbidden"}]}}}}`)
+	s.Write("project/secret/key", "hidden")
+	s.Model(plays())
+	s.runAgent(0, "--workspace", "project", "Go.")
+	first := s.id
+	s.Model(plays(sh("rm x"), use("ReadFile", "path", "secret/key")))
+	for _, args := range [][]string{{"run", "--continue", first, "More."}, {"replay", first, "--from", "0"}} {
+		s.Retake(0, append(args, "--yes")...)
+		for _, result := range s.LastRequest().Results() {
+			s.Contains(result, "tool_access_denied")
+		}
+	}
+	if _, err := os.Stat(filepath.Join(s.Home, "forks", s.Last(), "secret")); err == nil {
+		t.Error("the blacklisted folder was snapshotted")
+	}
+}
+
+func TestAForkBetweenOverlappingCommandsWarns(t *testing.T) {
+	s := builtinSession(t, false)
+	s.Model(plays(slices.Concat(sh("touch a; until [ -e b ]; do sleep 0.01; done"), sh("touch b")), sh("touch c")))
+	s.runAgent(0, "--yes", "Go.")
+	s.Contains(s.replay(0, "--from", "2", "--yes").Stderr, "steps 1 and 2 ran at the same time")
+	if plan := s.replay(0, "--from", "3", "--plan").Stdout; strings.Contains(plan, "same time") {
+		t.Errorf("a warning after both:\n%s", plan)
+	}
+}
+
+func TestWritablePaths(t *testing.T) {
+	s := builtinSession(t, true)
+	// The test's own folders are under temp, which is writable anyway.
+	outside, err := os.MkdirTemp(testkit.Root(), ".writable-")
+	if err != nil || strings.HasPrefix(outside, os.TempDir()) {
+		_ = os.Remove(outside)
+		t.Skip("there is no writable folder outside temp")
+	}
+	defer os.RemoveAll(outside)
+	touch := func() string {
+		return gjson.Get(s.Retake(0, "tool", "Exec", sh("touch " + outside + "/f")[0].Args, "--json").Stdout, "data.exitCode").Raw
+	}
+	before := touch()
+	s.Config(fmt.Sprintf(`{"Tools": {"Shell": {"WritablePaths": [%q]}}}`, outside))
+	s.equal("exit codes", []string{before, touch()}, "1", "0")
 }
 
 func init() {

@@ -55,6 +55,7 @@ func TestFilesAndCommandsAreTheRemotes(t *testing.T) {
 	s.runAgent(0, "--continue", "last", "Look again.")
 	s.equal("the files", []string{s.lastResult()}, "a.txt")
 	s.equal("links", there.TakeLines("links"), "link", "link")
+	s.Contains(s.Retake(2, "restore", "last", "--from", "0").Stderr, "worked on a remote computer")
 }
 
 func TestTheRemotesQuestionsAreAskedHere(t *testing.T) {

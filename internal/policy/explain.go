@@ -55,7 +55,7 @@ func (r *Rules) waysOn(c Choice, s Situation, cause Cause) [][2]string {
 	add(missed, "--on-miss error", "tell the model that the call failed")
 	add(true, flag(run.MockResult), "pretend that it ran; --mock-tool gives the result")
 	add(mayRun, flag(run.ReExecute), "really run it")
-	add(s.Own && !s.Remote && cause == NeedsConfirm && c.Origin == FromDefault && c.Level == run.Write, "--yes", "run commands without the sandbox")
+	add(s.Own && !s.Remote && cause == NeedsConfirm && c.Origin == FromDefault && (c.Tool == "Exec" || c.Tool == "WriteStdin"), "--yes", "run commands without the sandbox")
 	add(cause == UnknownOutcome, "PassThrough in Replay.Tools", "if this tool only carries structured output")
 	return ways
 }

@@ -144,6 +144,9 @@ func (e *Engine) loadContinued(ctx context.Context, task *Task) (*continued, err
 		return nil, err
 	}
 	task.Workspace = cmp.Or(task.Workspace, recorded.Run.Workspace)
+	if err := e.enter(task.Workspace); err != nil {
+		return nil, err
+	}
 	step := steps[len(steps)-1]
 	view, err := recorded.Request(ctx, step)
 	if err != nil {

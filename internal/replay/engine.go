@@ -28,6 +28,8 @@ type Engine struct {
 	// StoreError says why Store is nil. Such an engine can only run a program.
 	StoreError error
 	Config     *config.Config
+	// ConfigFor, if set, loads the config that holds in another workspace.
+	ConfigFor func(workspace string) (*config.Config, error)
 	// Stdin, Stdout and Stderr are handed to programs.
 	Stdin, Stdout, Stderr *os.File
 	// Env holds NAME=VALUE settings over those of Retake's own environment.
@@ -59,6 +61,15 @@ func (e *Engine) getenv(name string) string {
 		}
 	}
 	return os.Getenv(name)
+}
+
+// enter makes the config that of the workspace in which built-in tools will work,
+// whose rules hold wherever the command was typed.
+func (e *Engine) enter(workspace string) (err error) {
+	if e.ConfigFor != nil && workspace != "" {
+		e.Config, err = e.ConfigFor(workspace)
+	}
+	return err
 }
 
 // withConfig adds the config's part to rules from flags.

@@ -61,6 +61,11 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Prepared, error
 	if err != nil {
 		return nil, err
 	}
+	if recorded.Run.Builtin {
+		if err := e.enter(recorded.Run.Workspace); err != nil {
+			return nil, err
+		}
+	}
 	request.Rules.Offline = request.From == ""
 	p := &Prepared{engine: e, rules: e.withConfig(request.Rules), continues: request.Continue, yes: request.Yes, Replay: gate.Replay{
 		Recording: recorded, Edit: request.Edit, Args: request.Args, Result: request.Result,

@@ -18,8 +18,15 @@ import (
 	"github.com/retake-dev/retake/internal/workspace"
 )
 
-// notSnapshotted lists Retake's own files, which may lie inside a workspace.
-func (e *Engine) notSnapshotted() []string { return append(slices.Clip(e.Own), e.Home) }
+// notSnapshotted lists Retake's own files, which may lie inside a workspace, and
+// what the built-in tools are refused.
+func (e *Engine) notSnapshotted(r *run.Run) []string {
+	if r.Builtin {
+		env := &toolbox.Env{Config: e.Config, Root: r.Workspace, Dir: r.Workspace, Own: e.Own}
+		return append(env.Refused(), e.Home)
+	}
+	return append(slices.Clip(e.Own), e.Home)
+}
 
 // track takes a live run's first snapshot. Without one the run still goes on.
 func (e *Engine) track(ctx context.Context, options *gate.Options) {
@@ -27,7 +34,13 @@ func (e *Engine) track(ctx context.Context, options *gate.Options) {
 	if live.Workspace == "" {
 		return
 	}
-	folder, first, err := workspace.Track(ctx, e.Store, workspace.Options{Dir: live.Workspace, Home: e.Home, Exclude: e.notSnapshotted(), Warn: e.Warn})
+	if ignore := filepath.Join(e.Home, ".gitignore"); toolbox.Within(live.Workspace, filepath.Dir(e.Home)) {
+		// Or `git add -A` would stage the store.
+		if _, err := os.Lstat(ignore); err != nil {
+			_ = os.WriteFile(ignore, []byte("*\n"), 0o600)
+		}
+	}
+	folder, first, err := workspace.Track(ctx, e.Store, workspace.Options{Dir: live.Workspace, Home: e.Home, Exclude: e.notSnapshotted(live), Warn: e.Warn})
 	if err != nil {
 		e.Warn("the workspace is not snapshotted, so a fork of this run will have no files: " + err.Error())
 		return
@@ -75,7 +88,7 @@ func (p *Prepared) furnish(ctx context.Context, options *gate.Options) (closeToo
 	}
 	sandboxed := e.noSandbox() == nil
 	copied, err := workspace.NewCopy(ctx, e.Store, workspace.CopyOptions{
-		Original: fork.Workspace, Dir: dir, Snapshots: snapshots, Exclude: e.notSnapshotted(), Sandboxed: sandboxed, Warn: e.Warn,
+		Original: fork.Workspace, Dir: dir, Snapshots: snapshots, Exclude: e.notSnapshotted(fork), Sandboxed: sandboxed, Warn: e.Warn,
 	})
 	if err != nil {
 		return nothing, cleanUp, err
@@ -122,8 +135,9 @@ func moveProgram(started *program.Program, move *gate.Move) error {
 	}
 	started.Command = slices.Clone(started.Command)
 	for i, word := range started.Command {
-		// A relative path from outside would still lead to the original.
-		if whole := filepath.Join(started.Dir, word); move.ToCopy(started.Dir) == started.Dir && !filepath.IsAbs(word) && move.ToCopy(whole) != whole {
+		// A relative path into or out of the workspace would lead astray.
+		whole, inside := filepath.Join(started.Dir, word), func(path string) bool { return move.ToCopy(path) != path }
+		if _, err := os.Lstat(whole); err == nil && !filepath.IsAbs(word) && inside(whole) != inside(started.Dir) {
 			word = whole
 		}
 		started.Command[i] = move.ToCopy(word)
@@ -142,15 +156,27 @@ func (p *Prepared) fileNotes() (notes []string) {
 	if err := p.engine.noSandbox(); err != nil {
 		notes = append(notes, fmt.Sprintf("there is no sandbox (%v), so ignored paths are links to the original's, and a command can reach the original folder", err))
 	}
-	for _, step := range p.Recording.Steps[:p.History()] {
-		if step.Call == nil || step.Call.Wrapped || p.Recording.Run.Builtin || !gate.MayChangeFiles(step.Call.Level) || step.Call.Until <= p.History() {
-			continue
-		}
-		if slices.ContainsFunc(p.Recording.CallsOf(step.Call.Caller), func(later *run.Step) bool { return later.Index >= p.History() && later.Call.Files != 0 }) {
-			return append(notes, fmt.Sprintf("the changes of step %d cannot be told from those of the calls beside it, and the fork's files lack them; fork before or after that reply", step.Index))
-		}
+	if before, after, ok := p.straddling(); ok {
+		notes = append(notes, fmt.Sprintf("steps %d and %d ran at the same time, on either side of the checkpoint, and their changes to files cannot be told apart; "+
+			"the fork may lack those of the first, or have those of the second already. Fork before or after both", before, after))
 	}
 	return notes
+}
+
+// straddling finds two calls that may have changed files while both were under
+// way, of which only one is in the history.
+func (p *Prepared) straddling() (before, after int, ok bool) {
+	steps := p.Recording.Steps
+	changing := func(s run.Step) bool { return s.Call != nil && gate.MayChangeFiles(s.Call.Level) }
+	for _, early := range steps[:p.History()] {
+		for i := p.History(); changing(early) && i < min(early.Call.Until, len(steps)); i++ {
+			late := steps[i]
+			if changing(late) && late.Parent != early.Index && late.StartedAt.Before(early.EndedAt) && early.Call.Files+late.Call.Files != 0 {
+				return early.Index, i, true
+			}
+		}
+	}
+	return 0, 0, false
 }
 
 // plannedRunner stands for the runner that a fork would get, so that a plan starts nothing.
@@ -178,7 +204,7 @@ func (p *Prepared) planFiles(ctx context.Context) ([]string, error) {
 	case p.Loop:
 		p.planTools(ctx, p.engine.toolEnv(recorded.Workspace, recorded.ID, p.yes))
 	}
-	return append([]string{"the replay works in a restored copy of " + recorded.Workspace}, p.fileNotes()...), nil
+	return append([]string{"the replay works in a restored copy of " + recorded.Workspace + "; git's history and ignored paths are as they are now"}, p.fileNotes()...), nil
 }
 
 func (p *Prepared) planTools(ctx context.Context, env *toolbox.Env) {

@@ -25,9 +25,9 @@ func (r *Run) InheritedRemote() *Remote {
 }
 
 // CheckLocal refuses an action on the files of a run that worked on another computer.
-func (r *Run) CheckLocal(action string) error {
+func (r *Run) CheckLocal() error {
 	if r.Remote == nil {
 		return nil
 	}
-	return Usagef("%s worked on a remote computer, whose files are not snapshotted here, so there is nothing to %s. `retake runs` there lists the remote's own recordings", r.ID, action)
+	return Usagef("%s worked on a remote computer, whose files are not snapshotted here, so there is nothing to apply or restore. `retake runs` there lists the remote's own recordings", r.ID)
 }

@@ -85,6 +85,10 @@ func (s *Shell) start(spec sandbox.Spec, record terminal.Record) (*session, erro
 		return nil, errors.New("the run has ended, so no command can start")
 	}
 	record.Workspace, record.Thread = s.env.Dir, s.env.Thread
+	if s.env.IsFork() {
+		// A fork has its own allowance, and its folder's path says nothing to a reader.
+		record.Workspace = s.env.Root + " (" + s.env.Thread + ")"
+	}
 	started, err := s.folder().Start(s.runner, spec, record, terminal.Limits{
 		PerThread: settings.MaxSessionsPerThread, PerWorkspace: settings.MaxSessionsPerWorkspace, LogBytes: int64(settings.OutputMaxBytes),
 		Idle: seconds(settings.IdleTimeoutSeconds), Stall: seconds(settings.StallWatchdogSeconds),

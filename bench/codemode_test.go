@@ -71,7 +71,10 @@ func BenchmarkScriptStart(b *testing.B) {
 	}
 	call := toolCaller(b, false)
 	medianRatio(b, 41, 0.2, func() { call("CodeMode", map[string]string{"code": "console.log(6 * 7)"}) }, func() {
-		if output, err := exec.Command("node", "-e", "console.log(6 * 7)").Output(); string(output) != "42\n" {
+		// Settings such as extra certificates would slow Node's start.
+		node := exec.Command("node", "-e", "console.log(6 * 7)")
+		node.Env = []string{}
+		if output, err := node.Output(); string(output) != "42\n" {
 			b.Fatal(err)
 		}
 	})

@@ -20,6 +20,8 @@ import (
 type process struct {
 	command *exec.Cmd
 	stdin   io.WriteCloser
+	// lifeline is never written to. The worker ends when it closes.
+	lifeline *os.File
 	// messages is closed when the worker's output ends, and failure then says why.
 	messages chan worker.Message
 	failure  error
@@ -36,12 +38,20 @@ func startProcess(start worker.Start) (*process, error) {
 	}
 	// A script's dates must not depend on where it is replayed.
 	p := &process{command: &exec.Cmd{Path: self, Args: []string{worker.Name}, Env: []string{"TZ=UTC"}}, messages: make(chan worker.Message, 64)}
+	watched, lifeline, err := os.Pipe()
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	defer watched.Close()
+	// Standard error is the only further descriptor that every system passes on.
+	p.lifeline, p.command.Stderr = lifeline, watched
 	stdout, outErr := p.command.StdoutPipe()
 	p.stdin, err = p.command.StdinPipe()
 	if err = errors.Join(err, outErr); err == nil {
 		err = p.command.Start()
 	}
 	if err != nil {
+		_ = lifeline.Close()
 		return nil, unavailable(err)
 	}
 	go p.read(stdout)
@@ -70,7 +80,7 @@ func (p *process) end() {
 	_ = p.command.Process.Kill()
 	for range p.messages {
 	}
-	_ = p.command.Wait()
+	_, _ = p.command.Wait(), p.lifeline.Close()
 }
 
 // lost explains why the messages have ended.

@@ -19,10 +19,23 @@
   let now = 0;
   let over = false;
 
-  /** @param {object} message */
-  const send = (message) => over || write(stringify(message));
+  /** @type {string[]} */
+  const unsent = [];
 
-  /** @param {object} message */
+  /**
+   * Calls travel with the end of the turn, as each write wakes Retake. Output
+   * goes at once, so that a script which then hangs still shows it.
+   * @param {{kind: string} & Record<string, unknown>} message
+   */
+  function send(message) {
+    if (over) return;
+    unsent.push(stringify(message));
+    if (unsent.length >= 64 || (message.kind !== "call" && message.kind !== "handle")) {
+      write(unsent.splice(0).join("\n"));
+    }
+  }
+
+  /** @param {{kind: string} & Record<string, unknown>} message */
   function end(message) {
     send(message);
     over = true;

@@ -20,6 +20,11 @@ const preludeLine = 20_000
 
 func init() {
 	if len(os.Args) > 0 && os.Args[0] == Name {
+		go func() {
+			// This read ends when Retake does. The script may be in a loop that nothing else ends.
+			_, _ = os.Stderr.Read(make([]byte, 1))
+			os.Exit(1)
+		}()
 		serve(os.Stdin, os.Stdout)
 		os.Exit(0)
 	}
@@ -32,19 +37,16 @@ func WriteStart(w io.Writer, start Start) error {
 }
 
 func serve(in io.Reader, out io.Writer) {
-	lines := make(chan string, 2)
-	go func() {
-		for reader := bufio.NewReader(in); ; {
-			line, err := reader.ReadString('\n')
-			if err != nil {
-				// Retake is gone, and the script may be in a loop that nothing else ends.
-				os.Exit(1)
-			}
-			lines <- line
+	reader := bufio.NewReader(in)
+	readLine := func() string {
+		line, err := reader.ReadString('\n')
+		if err != nil {
+			os.Exit(1)
 		}
-	}()
+		return line
+	}
 	failure := Message{Kind: Failed}
-	if err := execute(lines, out); err != nil {
+	if err := execute(readLine, out); err != nil {
 		failure.Text = err.Error()
 		if script, ok := errors.AsType[*quickjs.Error](err); ok {
 			failure.Line = script.LineNumber
@@ -54,9 +56,9 @@ func serve(in io.Reader, out io.Writer) {
 }
 
 // execute returns only when the engine itself gives up. Retake ends a worker whose script is done.
-func execute(lines <-chan string, out io.Writer) error {
+func execute(readLine func() string, out io.Writer) error {
 	var code string
-	if err := json.Unmarshal([]byte(<-lines), &code); err != nil {
+	if err := json.Unmarshal([]byte(readLine()), &code); err != nil {
 		return err
 	}
 	vm, err := quickjs.NewVM()
@@ -79,7 +81,7 @@ func execute(lines <-chan string, out io.Writer) error {
 		}
 	}
 	for entry := "__host.start"; ; entry = "__host.deliver" {
-		if _, err := vm.Call(entry, <-lines); err != nil {
+		if _, err := vm.Call(entry, readLine()); err != nil {
 			return err
 		}
 		for jobs := 1; jobs > 0; {

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -10,8 +9,6 @@ import (
 
 	"github.com/retake-dev/retake/internal/conversation"
 	"github.com/retake-dev/retake/internal/run"
-	"github.com/retake-dev/retake/internal/wire"
-	"github.com/retake-dev/retake/internal/wire/anthropic"
 )
 
 // maxLiveRounds bounds the model calls for one request, since a program's own
@@ -211,104 +208,9 @@ func (ex *Exchange) forkView() (view *conversation.View, edits []run.RequestEdit
 	return view, edits, nil
 }
 
-// unbinding tracks the request to drop signed reasoning that no longer fits.
-type unbinding int
-
-const (
-	notUnbound unbinding = iota
-	unbound
-	unbindingRejected
-)
-
-const betaHeader = "Anthropic-Beta"
-
-// unbindReasoning keeps Claude from refusing thinking blocks that were signed
-// for another system prompt, other tools or other messages.
-func (ex *Exchange) unbindReasoning(round *Round) {
-	rebound := ex.thread.rebound || slices.ContainsFunc(ex.thread.edits, func(e run.RequestEdit) bool {
-		return e.System != nil || e.Replaces || len(e.Set) > 0
-	})
-	if !rebound || ex.unbind == unbindingRejected || ex.base.Protocol.Name() != run.Anthropic {
-		return
-	}
-	body, changed := anthropic.Unbind(string(round.Body))
-	if !changed {
-		return
-	}
-	header := map[string]string{}
-	maps.Copy(header, round.Header)
-	if !strings.Contains(header[betaHeader], anthropic.UnbindBeta) {
-		header[betaHeader] = strings.TrimPrefix(header[betaHeader]+","+anthropic.UnbindBeta, ",")
-	}
-	round.Body, round.Header, ex.unbind = []byte(body), header, unbound
-	ex.gate.warn("the fork changes what earlier thinking blocks were signed for, so the provider is asked to drop those that no longer fit")
-}
-
-// Repairs reports whether an error was Retake's own doing, and that the call
-// should be made again without the cause.
-func (ex *Exchange) Repairs(response *Response) bool {
-	body := string(response.Body)
-	if ex.unbind != unbound || response.Status != http.StatusBadRequest ||
-		!strings.Contains(body, "block_binding") && !strings.Contains(body, anthropic.UnbindBeta) {
-		return false
-	}
-	ex.unbind = unbindingRejected
-	return true
-}
-
 // WasRetried reports whether the recording tried the failed call again.
 func (ex *Exchange) WasRetried() bool {
 	ex.gate.mu.Lock()
 	defer ex.gate.mu.Unlock()
 	return ex.recorded != nil && ex.gate.script.retries(ex.thread)
-}
-
-// Record stores the reply of a live model call, with its tool calls. In a live
-// run it may be called again when more of the reply has come.
-func (ex *Exchange) Record(response *Response, reply *wire.Reply) error {
-	g := ex.gate
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	ex.retry = !reply.Complete
-	if ex.recorded != nil {
-		served := *ex.step
-		served.Source = run.SourceHistory
-		g.observe(&served)
-		return nil
-	}
-	first := ex.step.EndedAt.IsZero()
-	fill(ex.step, response)
-	stored := ex.step.Exchange
-	stored.ReplyID, stored.Usage = strings.Clone(reply.ID), reply.Usage
-	switch {
-	case reply.Error != "":
-		stored.Outcome, stored.Error = run.Errored, strings.Clone(reply.Error)
-	case reply.Complete:
-		stored.Outcome, stored.Error, stored.Broken, stored.HungUp = run.Answered, "", false, false
-	case stored.Outcome == run.Answered:
-		stored.Outcome, stored.Error = run.CutOff, "the reply ended before it was whole"
-	}
-	if g.lastFailure = stored.Error; first {
-		g.observe(ex.step)
-	}
-	steps := []*run.Step{ex.step}
-	if g.Replay == nil {
-		steps = append(steps, own(ex.addCalls(wire.Calls(reply.Items))...)...)
-	}
-	return g.save(steps...)
-}
-
-// fill writes a response into its step.
-func fill(step *run.Step, response *Response) {
-	stored := step.Exchange
-	step.EndedAt = time.Now()
-	stored.Status, stored.ContentType, stored.Outcome, stored.Error = response.Status, response.ContentType, run.Answered, ""
-	stored.HungUp = response.HungUp
-	stored.Reply, stored.EncodedReply, stored.Encoding = run.NewBody(response.Body), run.NewBody(response.Encoded), response.Encoding
-	switch {
-	case response.Broken != "":
-		stored.Outcome, stored.Error, stored.Broken = run.CutOff, response.Broken, true
-	case response.Status >= http.StatusBadRequest:
-		stored.Outcome, stored.Error = run.Errored, fmt.Sprintf("HTTP %d", response.Status)
-	}
 }

@@ -1,6 +1,6 @@
 package run
 
-// Limits on input. docs/limits.md says what happens past each.
+// Limits on input. docs/recording.md says what happens past each.
 const (
 	// MaxBodyBytes bounds a request, a reply or a program's piped input, after decompression.
 	MaxBodyBytes = 64 << 20

@@ -1,0 +1,64 @@
+package gate
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// pair finds the call on the wire that a wrapper's request belongs to.
+func (g *Gate) pair(request ToolCall, parent *call) (*call, error) {
+	candidates := slices.DeleteFunc(slices.Clone(g.open), func(c *call) bool {
+		outside := parent != nil && (c.step.Index < parent.step.Index || c.step.Thread == parent.step.Thread)
+		return c.claimed || c.step.Call.Name != request.Name || outside
+	})
+	args := run.Canonical(request.Args)
+	named := func(c *call) bool { return request.CallID != "" && sameID(c.step.Call.ID, request.CallID) }
+	sameArgs := func(c *call) bool {
+		return run.Canonical(c.step.Call.Args) == args || c.recorded != nil && c.recorded.Call.Input != "" && run.Canonical(c.recorded.Call.Input) == args
+	}
+	// Narrowing, not picking: equal ids and equal arguments both happen.
+	for _, fits := range []func(*call) bool{named, sameArgs, func(c *call) bool { return agree(run.Canonical(c.step.Call.Args), args) }} {
+		if slices.ContainsFunc(candidates, fits) {
+			candidates = slices.DeleteFunc(candidates, func(c *call) bool { return !fits(c) })
+		}
+	}
+	if len(candidates) == 0 {
+		return nil, nil
+	}
+	oldest := candidates[0]
+	if slices.ContainsFunc(candidates, func(c *call) bool {
+		return c.runs(g) != oldest.runs(g) && run.Canonical(c.step.Call.Args) != run.Canonical(oldest.step.Call.Args)
+	}) {
+		return nil, run.Stoppedf("stopped at %s (%s): its arguments fit none of the model's calls, of which only some may run. Pass the model's call id to the SDK",
+			request.Name, oldest.step.Call.Level)
+	}
+	return oldest, nil
+}
+
+// sameID allows for agents that strip an id of its punctuation, or add to it.
+func sameID(model, program string) bool {
+	bare := func(id string) string {
+		return strings.Join(strings.FieldsFunc(id, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "")
+	}
+	first, _, _ := strings.Cut(program, "|")
+	return bare(model) == bare(program) || bare(model) == bare(first)
+}
+
+// agree reports whether two objects are equal in every field that both have. A
+// program's types often add defaults, or drop what they do not know.
+func agree(a, b string) bool {
+	ours, theirs, shared := gjson.Parse(a).Map(), gjson.Parse(b).Map(), 0
+	for key, value := range ours {
+		if other, ok := theirs[key]; ok && other.Raw != value.Raw {
+			return false
+		} else if ok {
+			shared++
+		}
+	}
+	return shared > 0
+}

@@ -1,0 +1,61 @@
+package gate
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+// Record stores the reply of a live model call, with its tool calls. In a live
+// run it may be called again when more of the reply has come.
+func (ex *Exchange) Record(response *Response, reply *wire.Reply) error {
+	g := ex.gate
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	ex.retry = !reply.Complete
+	if ex.recorded != nil {
+		served := *ex.step
+		served.Source = run.SourceHistory
+		g.observe(&served)
+		return nil
+	}
+	first := ex.step.EndedAt.IsZero()
+	fill(ex.step, response)
+	stored := ex.step.Exchange
+	stored.ReplyID, stored.Usage = strings.Clone(reply.ID), reply.Usage
+	switch {
+	case reply.Error != "":
+		stored.Outcome, stored.Error = run.Errored, strings.Clone(reply.Error)
+	case reply.Complete:
+		stored.Outcome, stored.Error, stored.Broken, stored.HungUp = run.Answered, "", false, false
+	case stored.Outcome == run.Answered:
+		stored.Outcome, stored.Error = run.CutOff, "the reply ended before it was whole"
+	}
+	if g.lastFailure = stored.Error; first {
+		g.observe(ex.step)
+	}
+	steps := []*run.Step{ex.step}
+	if g.Replay == nil {
+		steps = append(steps, own(ex.addCalls(wire.Calls(reply.Items))...)...)
+	}
+	return g.save(steps...)
+}
+
+// fill writes a response into its step.
+func fill(step *run.Step, response *Response) {
+	stored := step.Exchange
+	step.EndedAt = time.Now()
+	stored.Status, stored.ContentType, stored.Outcome, stored.Error = response.Status, response.ContentType, run.Answered, ""
+	stored.HungUp = response.HungUp
+	stored.Reply, stored.EncodedReply, stored.Encoding = run.NewBody(response.Body), run.NewBody(response.Encoded), response.Encoding
+	switch {
+	case response.Broken != "":
+		stored.Outcome, stored.Error, stored.Broken = run.CutOff, response.Broken, true
+	case response.Status >= http.StatusBadRequest:
+		stored.Outcome, stored.Error = run.Errored, fmt.Sprintf("HTTP %d", response.Status)
+	}
+}

@@ -1,0 +1,46 @@
+package proxy
+
+import (
+	"time"
+)
+
+func (r *replayed) awaitUpstream(work func()) {
+	switch {
+	case len(r.replies) == 0:
+		work()
+	case r.out.started:
+		r.keepAlive(keepAliveInterval, work)
+	default:
+		r.keepAlive(patientInterval, work)
+	}
+}
+
+// keepAlive does work, and meanwhile keeps the program from giving up.
+func (r *replayed) keepAlive(interval time.Duration, work func()) {
+	done, pinged := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(pinged)
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(interval):
+				r.ping()
+			}
+		}
+	}()
+	defer func() {
+		close(done)
+		<-pinged
+	}()
+	work()
+}
+
+func (r *replayed) ping() {
+	if r.relay != nil {
+		r.out.queue(r.relay.KeepAlive())
+	} else {
+		r.out.queue("\n")
+	}
+	r.out.flush()
+}

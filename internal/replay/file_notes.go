@@ -1,0 +1,80 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/retake-dev/retake/internal/gate"
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/sandbox"
+	"github.com/retake-dev/retake/internal/toolbox"
+)
+
+// fileNotes says where a fork's files fall short of those at the checkpoint.
+func (p *Prepared) fileNotes() (notes []string) {
+	if err := p.engine.noSandbox(); err != nil {
+		notes = append(notes, fmt.Sprintf("there is no sandbox (%v), so ignored paths are links to the original's, and a command can reach the original folder", err))
+	}
+	if before, after, ok := p.straddling(); ok {
+		notes = append(notes, fmt.Sprintf("steps %d and %d ran at the same time, on either side of the checkpoint, and their changes to files cannot be told apart; "+
+			"the fork may lack those of the first, or have those of the second already. Fork before or after both", before, after))
+	}
+	return notes
+}
+
+// straddling finds two calls that may have changed files while both were under
+// way, of which only one is in the history.
+func (p *Prepared) straddling() (before, after int, ok bool) {
+	steps := p.Recording.Steps
+	changing := func(s run.Step) bool { return s.Call != nil && gate.MayChangeFiles(s.Call.Level) }
+	for _, early := range steps[:p.History()] {
+		for i := p.History(); changing(early) && i < min(early.Call.Until, len(steps)); i++ {
+			late := steps[i]
+			if changing(late) && late.Parent != early.Index && late.StartedAt.Before(early.EndedAt) && early.Call.Files+late.Call.Files != 0 {
+				return early.Index, i, true
+			}
+		}
+	}
+	return 0, 0, false
+}
+
+// plannedRunner stands for the runner that a fork would get, so that a plan starts nothing.
+type plannedRunner struct {
+	sandbox.Runner
+	confined bool
+}
+
+func (r plannedRunner) Confined() bool { return r.confined }
+
+// planFiles makes the plan follow the tools that the fork would have, and returns its notes on files.
+func (p *Prepared) planFiles(ctx context.Context) ([]string, error) {
+	snapshots, err := p.snapshots(ctx)
+	recorded := p.Recording.Run
+	switch {
+	case err != nil:
+		return nil, err
+	case p.usesRemote():
+		p.planTools(ctx, p.remoteEnv(recorded.ID))
+		return []string{p.remoteNote()}, nil
+	case len(snapshots) == 0 && recorded.Builtin && p.Stored():
+		return []string{"the run has no snapshots, so its tools cannot be executed"}, nil
+	case len(snapshots) == 0:
+		return nil, nil
+	case p.Loop:
+		p.planTools(ctx, p.engine.toolEnv(recorded.Workspace, recorded.ID, p.yes))
+	}
+	return append([]string{"the replay works in a restored copy of " + recorded.Workspace + "; git's history and ignored paths are as they are now"}, p.fileNotes()...), nil
+}
+
+func (p *Prepared) planTools(ctx context.Context, env *toolbox.Env) {
+	box, closeTools := openToolbox(ctx, env, plannedRunner{sandbox.Plain(), p.engine.noSandbox() == nil}, false, p.imageTools(env)...)
+	defer closeTools()
+	p.Own = func(name, args string) (run.Declaration, bool) {
+		if declared, has := own(box)(name, args); has || !strings.HasPrefix(name, "mcp__") {
+			return declared, has
+		}
+		declared, has := p.Recording.Run.Tools[name]
+		return declared, has
+	}
+}

@@ -1,10 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/retake-dev/retake/internal/codemode"
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/recording"
@@ -40,7 +45,7 @@ func (a *app) inspectCheckpoint(ctx context.Context, recorded *recording.Recordi
 	}
 	if step := detail.Step; step.Kind == run.ToolStep {
 		screen.Heading(fmt.Sprintf("Call of %s (step %d)", step.Tool, step.Step))
-		screen.Block(argsAsText(step.Args))
+		screen.Block(cmp.Or(numberedScript(step), argsAsText(step.Args)))
 		if step.Result != nil {
 			screen.Heading("Result")
 			showResult(screen, step.Result)
@@ -105,4 +110,16 @@ func (a *app) writeRawBody(ctx context.Context, recorded *recording.Recording, s
 		a.say("some bytes were changed to be safe on a terminal; redirect the output for the exact ones")
 	}
 	return nil
+}
+
+// numberedScript returns a script with the line numbers that its errors name, or "".
+func numberedScript(step report.Step) string {
+	if step.Tool != codemode.Name {
+		return ""
+	}
+	var lines []string
+	for line := range strings.Lines(gjson.GetBytes(step.Args, "code").Str) {
+		lines = append(lines, fmt.Sprintf("%3d  %s", len(lines)+1, line))
+	}
+	return strings.Join(lines, "")
 }

@@ -48,6 +48,11 @@ func (r *rewrite) versions(ctx context.Context, live *run.Run, target []run.Snap
 	if versions.Left, err = filesAtEnd(ctx, recorded); err != nil {
 		return versions, err
 	}
+	// A continued run's first snapshot has what the user did between the runs, which Retake did not leave.
+	if len(target) > 0 && len(versions.Left) > 0 && target[0] != versions.Left[0] {
+		later := slices.DeleteFunc(recorded.Changes(0, len(recorded.Steps)), func(id run.SnapshotID) bool { return id < target[0] })
+		versions.Left = slices.Concat(target[:1], later, []run.SnapshotID{live.FilesAfter})
+	}
 	children, err := r.store.Runs(ctx, store.Filter{ParentID: familyOf(live)})
 	if err != nil {
 		return versions, err

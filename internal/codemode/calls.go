@@ -90,15 +90,14 @@ func (c *calls) dispatch(ctx context.Context) (stop func()) {
 			if executes {
 				c.executed.Store(true)
 			}
-			// Changes to files keep their order, so that each step's snapshot is its own.
-			after, done := (<-chan struct{})(nil), make(chan struct{})
+			// Changes to files keep their order, so that each step's snapshot is its own,
+			// and a later call sees them.
+			after, done := previous, make(chan struct{})
 			if tool := c.box.Find(made.name); tool != nil && tool.InOrder && !tool.External {
-				after, previous = previous, done
+				previous = done
 			}
 			all.Go(func() {
-				if after != nil {
-					<-after
-				}
+				<-after
 				c.ended <- endedCall{made, finish(ctx)}
 				close(done)
 				<-slots

@@ -101,7 +101,7 @@ func Probe(ctx context.Context) error {
 	defer p.end()
 	select {
 	case message := <-p.messages:
-		if message.Kind == worker.Done {
+		if message.Kind == worker.Return {
 			return nil
 		}
 		return unavailable(fmt.Errorf("it ended at once %s", message.Text))

@@ -58,12 +58,12 @@ func (s *script) result(failed bool) toolbox.Result {
 		sections = append(sections, list("Calls already made:", s.made, func(*call) bool { return true }))
 	} else {
 		sections = append(sections, list("Calls that failed, and that the script did not await:", s.made, func(c *call) bool {
-			return !s.handled[c.id] && !c.result.OK
+			return (!s.handled[c.id] || s.detached) && !c.result.OK
 		}))
 	}
 	text = strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n\n")
 	if !failed {
-		text = cmp.Or(text, "The script ended with no text. Use text(value) or return to see a result.")
+		text = cmp.Or(text, "The script ended with no text. Use text(value) or return to see a result, and await async functions to see their errors.")
 	}
 	return toolbox.Result{Text: text, Images: s.images, Data: map[string]int{"calls": len(s.made)}, Journal: run.JSON(s.journal)}
 }

@@ -27,9 +27,14 @@ type script struct {
 	now   int64
 	heard time.Time
 	// waits holds the calls and timers of which the script has not heard the end.
-	waits      map[int]*wait
-	timers     int
+	waits  map[int]*wait
+	timers int
+	// storeSizes holds the size of each key of the store, and storeBytes their sum.
+	storeSizes map[string]int
 	storeBytes int
+	// returned says that the body is over. detached says that it awaited nothing,
+	// as in "main();", so that all its work is still to come.
+	returned, detached bool
 }
 
 // wait is a call, or a timer if call is nil.
@@ -46,7 +51,7 @@ func (w *wait) sum() uint32 {
 }
 
 func newScript(box *toolbox.Toolbox, info toolbox.CallInfo, limits pragma) *script {
-	s := &script{calls: newCalls(box, info, newClock(limits.timeout())), limits: limits, journal: readJournal(info.Journal), waits: map[int]*wait{}}
+	s := &script{calls: newCalls(box, info, newClock(limits.timeout())), limits: limits, journal: readJournal(info.Journal), waits: map[int]*wait{}, storeSizes: map[string]int{}}
 	s.recorded, s.now, s.heard = s.journal.Ends, s.journal.Began, time.Now()
 	s.journal.Ends, s.journal.Stored = nil, map[string]json.RawMessage{}
 	return s
@@ -58,7 +63,7 @@ func (s *script) run(ctx context.Context, code string, tools []toolbox.Tool, sto
 		start.Tools = append(start.Tools, worker.Tool{Name: tool.Alias(), Description: tool.Description})
 	}
 	for key, value := range store {
-		s.storeBytes += len(key) + len(value)
+		s.resize(key, len(value))
 	}
 	if s.process, err = startProcess(start); err != nil {
 		return err
@@ -68,6 +73,9 @@ func (s *script) run(ctx context.Context, code string, tools []toolbox.Tool, sto
 	for idle := false; ; {
 		var due <-chan time.Time
 		if idle {
+			if s.returned && s.isOver() {
+				return nil
+			}
 			if len(s.waits) == 0 {
 				return toolbox.Failf(toolbox.ExecutionFailed, "the script waits for a promise that nothing can settle: no call or timer is left")
 			}
@@ -103,6 +111,22 @@ func (s *script) run(ctx context.Context, code string, tools []toolbox.Tool, sto
 	}
 }
 
+// isOver reports whether nothing is left that a script whose body has returned
+// should hear of. A timer is not waited for, as it is mostly the loser of a race.
+func (s *script) isOver() bool {
+	for _, w := range s.waits {
+		if w.call != nil || s.detached {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *script) resize(key string, size int) {
+	s.storeBytes += len(key) + size - s.storeSizes[key]
+	s.storeSizes[key] = len(key) + size
+}
+
 func (s *script) timedOut() error {
 	return toolbox.Failf(toolbox.Timeout, "the script was ended after %s. Do less in one script, or run a long command in the background", s.limits.timeout())
 }
@@ -122,10 +146,12 @@ func (s *script) take(message worker.Message) error {
 		if w := s.waits[message.ID]; w != nil && w.call == nil {
 			delete(s.waits, message.ID)
 		}
+	case worker.Return:
+		s.returned, s.detached = true, len(s.journal.Ends) == 0 && len(s.lines) == 0
 	case worker.Handle:
 		s.handled[message.ID] = true
 	case worker.Store:
-		if s.storeBytes += len(message.Name) + len(message.Text); s.storeBytes > maxStoreBytes && message.Text != "" {
+		if s.resize(message.Name, len(message.Text)); s.storeBytes > maxStoreBytes && message.Text != "" {
 			return toolbox.Failf(toolbox.ExecutionFailed, "the store would pass %d MiB; write large data to a file", maxStoreBytes>>20)
 		}
 		if message.Text == "" || run.TooDeep(message.Text) || !json.Valid([]byte(message.Text)) {
@@ -211,6 +237,9 @@ func (s *script) conclude(ctx context.Context, last worker.Message) error {
 	where, cause := "", run.Clip(last.Text, 4000)
 	if strings.Contains(cause, "out of memory") {
 		cause += fmt.Sprintf(" (the limit is %d MiB)", worker.MemoryLimit>>20)
+	}
+	if strings.Contains(cause, "'require' is not defined") || strings.HasPrefix(cause, "SyntaxError: expecting '('") {
+		cause += ". A script has no imports: use tools.NAME(args)"
 	}
 	if last.Line > 0 {
 		where = fmt.Sprint(" at line ", last.Line)

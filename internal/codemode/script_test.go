@@ -52,19 +52,22 @@ func runner(t *testing.T, more ...toolbox.Tool) func(code string) toolbox.Result
 func TestTheScriptAPI(t *testing.T) {
 	execute := runner(t)
 	for code, want := range map[string]string{
-		`text("a"); console.log("b", {c: 1n}, new Set([1])); return [1]`:                                               "a\nb {\"c\":\"1\"} [1]\n[1]",
-		`const r = await tools.my__echo({v: 1}); return [r, r.v, r.text, r.data.v, String(r)]`:                         `[{"v":1},1,"echoed",1,"echoed"]`,
-		`return (await tools.long()).length`:                                                                           "100000",
-		`return ALL_TOOLS.map(t => t.name)`:                                                                            `["my__echo","long","fail"]`,
-		`try { await tools.fail({}) } catch (e) { return [e instanceof Error, e.message] }`:                            `[true,"tool_access_denied: no"]`,
-		`text(1); try { exit() } catch { text(2); await tools.fail({}) }`:                                              "1",
-		`clearTimeout(setTimeout(() => text(0), 1)); setTimeout(text, 2, 1); await new Promise(r => setTimeout(r, 3))`: "1",
-		`let n = 0; await new Promise(r => setInterval(() => ++n == 3 && r())); return n`:                              "3",
-		`const t = Date.now(); while (Date.now() < t + 2); return "waited"`:                                            "waited",
-		`tools.fail({}); await Promise.allSettled([tools.fail({v: 1})])`:                                               "Calls that failed, and that the script did not await:\n- fail {}: tool_access_denied: no",
-		`return [typeof require, typeof fetch, typeof process, typeof std, typeof os, typeof __send].join()`:           strings.Repeat("undefined,", 5) + "undefined",
-		"// @exec: {\"max_output_tokens\": 1}\nreturn '😀'.repeat(20)":                                                  "😀😀\n[16 characters left out by max_output_tokens]\n😀😀",
-		`image("data:image/png;base64,` + dot + `"); return "shown"`:                                                   "shown",
+		`text("a"); console.log("b", {c: 1n}, new Set([1])); return [1]`:                                                    "a\nb {\"c\":\"1\"} [1]\n[1]",
+		`const r = await tools.my__echo({v: 1}); return [r, r.v, r.text, r.data.v, String(r)]`:                              `[{"v":1},1,"echoed",1,"echoed"]`,
+		`return (await tools.long()).length`:                                                                                "100000",
+		`async function main() { await new Promise(r => setTimeout(r, 1)); text((await tools.my__echo({v: 2})).v) } main()`: "2",
+		`for (let i = 0; i < 100; i++) store("big", "x".repeat(1e5)); store("big"); return tools.long().then(() => "ok")`:   "ok",
+		"```js\nreturn [tools.long()]\n```":                                                                                 `["[a Promise: await it]"]`,
+		`return ALL_TOOLS.map(t => t.name)`:                                                                                 `["my__echo","long","fail"]`,
+		`try { await tools.fail({}) } catch (e) { return [e instanceof Error, e.message] }`:                                 `[true,"tool_access_denied: no"]`,
+		`text(1); try { exit() } catch { text(2); await tools.fail({}) }`:                                                   "1",
+		`clearTimeout(setTimeout(() => text(0), 1)); setTimeout(text, 2, 1); await new Promise(r => setTimeout(r, 3))`:      "1",
+		`let n = 0; await new Promise(r => setInterval(() => ++n == 3 && r())); return n`:                                   "3",
+		`const t = Date.now(); while (Date.now() < t + 2); return "waited"`:                                                 "waited",
+		`tools.fail({}); await Promise.allSettled([tools.fail({v: 1})])`:                                                    "Calls that failed, and that the script did not await:\n- fail {}: tool_access_denied: no",
+		`return [typeof require, typeof fetch, typeof process, typeof std, typeof os, typeof __send].join()`:                strings.Repeat("undefined,", 5) + "undefined",
+		"// @exec: {\"max_output_tokens\": 1}\nreturn '😀'.repeat(20)":                                                       "😀😀\n[16 characters left out by max_output_tokens]\n😀😀",
+		`image("data:image/png;base64,` + dot + `"); return "shown"`:                                                        "shown",
 	} {
 		if got := execute(code); !got.OK || got.Text != want || len(got.Images) != strings.Count(code, "image(") {
 			t.Errorf("%s\n got %q\nwant %q", code, got.Text, want)

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -74,6 +75,7 @@ func (m *Mode) keep(changes map[string]json.RawMessage) {
 }
 
 func (m *Mode) execute(ctx context.Context, args arguments) (toolbox.Result, error) {
+	args.Code = fence.ReplaceAllString(args.Code, "$1")
 	limits, err := readPragma(args.Code)
 	if err != nil {
 		return toolbox.Result{}, toolbox.Failf(toolbox.InputInvalid, "the first line is not %s: %v", `// @exec: {"timeout_ms": N, "max_output_tokens": N}`, err)
@@ -86,6 +88,9 @@ func (m *Mode) execute(ctx context.Context, args arguments) (toolbox.Result, err
 	m.keep(s.journal.Stored)
 	return s.result(err != nil), err
 }
+
+// fence matches code in the Markdown fence that models put around it out of habit.
+var fence = regexp.MustCompile("(?s)^\\s*```\\w*(.*)```\\s*$")
 
 // pragma is a script's own choice of limits.
 type pragma struct {

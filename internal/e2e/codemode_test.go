@@ -155,3 +155,27 @@ func TestTheAgentGoesOnAfterABadScript(t *testing.T) {
 	s.Contains(strings.Join(s.LastRequest().Results(), "\n"), "SyntaxError", "tool_timeout", "\n42")
 	s.Contains(s.Retake(0, "tool", "CodeMode", `{"code": "return (await tools.Exec({command: 'echo hi'})).output"}`).Stdout, "hi")
 }
+
+func TestTwoScriptsInOneReply(t *testing.T) {
+	s := builtinSession(t, false)
+	// Steps 1 and 2 are the scripts, 3 and 4 the calls of the first, and 5 that of the second.
+	s.Model(plays(append(js(`for (const x of "ab") await tools.Exec({command: "echo " + x + " >> log"}); return 1`),
+		js(`return (await tools.Exec({command: "echo c >> log; cat log"})).output`)...)))
+	s.runAgent(0, "--yes", "Go.")
+	s.Contains(s.Retake(0, "inspect", s.id, "--checkpoint", "1").Stdout, `1  for (const x of "ab")`)
+	fork := func(log string, args ...string) {
+		t.Helper()
+		s.replay(0, append(args, "--yes")...)
+		written, _ := os.ReadFile(filepath.Join(s.Home, "forks", s.Last(), "log"))
+		s.equal("the log, and what the model was told", []string{string(written), s.lastResult()}, log, log)
+	}
+	fork("a\nb\nc\n", "--from", s.checkpoint(1, "after_tool_call"))
+	fork("a\nb\nc\n", "--from", "2")
+	s.Write("log", "a\nb\nc\n")
+	s.Retake(0, "apply", s.Last())
+	s.equal("the applied log", []string{s.file("log")}, "a\nb\nc\n")
+
+	fork("X\nb\nc\n", "--from", "3", "--args", `{"command": "echo X >> log"}`)
+	s.id = s.Last()
+	fork("X\nb\nc\n", "--from", "4")
+}

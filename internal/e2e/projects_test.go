@@ -215,3 +215,21 @@ func TestARestartedProgramsFilesFollowTheHistory(t *testing.T) {
 		s.equal("the log", s.TakeLines("log"), "0", "1", "2", "fork")
 	})
 }
+
+func TestRestoreSparesWhatTheAgentDidNotMake(t *testing.T) {
+	s := builtinSession(t, false)
+	s.Write(".gitignore", ".env\n")
+	s.Write(".env", "mine")
+	s.Model(plays(sh("mv .env env.bak")))
+	s.runAgent(0, "--yes", "Go.")
+	s.Retake(1, "restore", s.id, "--from", "0")
+	s.equal("the only copy", []string{s.file("env.bak")}, "mine")
+
+	s.Model(plays(sh("touch one")))
+	s.runAgent(0, "--yes", "Go.")
+	s.Write("notes", "mine")
+	s.Model(plays(sh("touch one"), sh("touch two")))
+	s.runAgent(0, "--yes", "--continue", "last", "More.")
+	s.Contains(s.Retake(0, "restore", s.id, "--from", "0").Stdout, "one", "two")
+	s.equal("the user's file", []string{s.file("notes")}, "mine")
+}

@@ -61,6 +61,13 @@ func (g *Gate) advance(calls []*call) error {
 			}
 		}
 	}
+	for _, c := range calls {
+		// The inner calls of a served call can be numbered after the checkpoint, and so be no steps of the fork.
+		if late := g.lateChanges(c); len(late) > 0 {
+			c.step.Call.Files, c.step.Call.InnerFiles = c.recorded.Call.Files, slices.Concat(c.recorded.Call.InnerFiles, late)
+			c.shared, served = false, append(served, run.Step{Index: c.step.Index, EndedAt: c.recorded.EndedAt, Call: &run.Call{InnerFiles: late}})
+		}
+	}
 	slices.SortStableFunc(served, func(a, b run.Step) int { return a.EndedAt.Compare(b.EndedAt) })
 	for i := 0; i < len(served) && g.Files != nil; i++ {
 		for _, id := range served[i].Call.Snapshots() {
@@ -70,4 +77,11 @@ func (g *Gate) advance(calls []*call) error {
 		}
 	}
 	return nil
+}
+
+func (g *Gate) lateChanges(c *call) []run.SnapshotID {
+	if c.ruling.Action != policy.Serve || g.Files == nil || c.recorded.Call.Until <= g.script.history {
+		return nil
+	}
+	return g.Replay.Recording.InnerChanges(c.recorded.Index, g.script.history)
 }

@@ -17,6 +17,8 @@ type judge struct {
 	cassette   *recording.Cassette
 	history    int
 	containers []int
+	// later lists the calls that are numbered in the history, but are no part of it.
+	later []int
 	// answers holds what a person said of an undeclared tool.
 	answers map[string]run.Policy
 }
@@ -26,6 +28,7 @@ func newJudge(ctx context.Context, replay *Replay, rules *policy.Rules) (*judge,
 	if replay.From != nil && (!replay.Loop || replay.Own != nil) {
 		j.containers = replay.Recording.Containers(replay.From.Step)
 	}
+	j.later = replay.Later()
 	var err error
 	j.cassette, err = replay.Recording.Cassette(ctx, j.history)
 	return j, err
@@ -63,7 +66,11 @@ func (j *judge) rule(name, args string, declared run.Declaration, recorded *run.
 	if answer, ok := j.answers[name]; ok {
 		r.Policy, r.Origin, r.Setting = answer, policy.FromConfig, answered
 	}
-	if recorded != nil && recorded.Index < j.history && recorded.Source != run.SourceBlocked {
+	if recorded != nil && slices.Contains(j.later, recorded.Index) && recorded.Source != run.SourceBlocked {
+		if r.Lookup = policy.Unknown; recorded.Call.Known() {
+			r.found, r.Lookup = j.Recording.Whole(recorded.Index), policy.Found
+		}
+	} else if recorded != nil && recorded.Index < j.history && recorded.Source != run.SourceBlocked {
 		r.Place, r.Lookup, r.Wrapped = policy.InHistory, policy.Unknown, recorded.Call.Wrapped
 		if recorded.Call.Known() {
 			r.found, r.Lookup = recorded.Call, policy.Found

@@ -44,6 +44,16 @@ func (r *Replay) History() int {
 	return r.From.History
 }
 
+// Later lists the calls that are numbered within History, but ran after the checkpoint.
+func (r *Replay) Later() []int {
+	if r.From == nil {
+		return nil
+	}
+	at := *r.From
+	at.History = r.History()
+	return r.Recording.Later(at)
+}
+
 // Thread returns the checkpoint's thread.
 func (r *Replay) Thread() int { return r.Recording.Steps[r.From.Step].Thread }
 

@@ -100,7 +100,7 @@ func (g *Gate) findUnprompted(request ToolCall, parent *call) (*run.Step, error)
 			return candidates[at], nil
 		}
 	}
-	due := slices.IndexFunc(candidates, func(c *run.Step) bool { return s.inHistory(c) && !g.replaceable(c) })
+	due := slices.IndexFunc(candidates, func(c *run.Step) bool { return s.inHistory(c) && (parent != nil || !g.replaceable(c)) })
 	switch {
 	case due >= 0 && s.AcceptChanges:
 		return candidates[due], nil

@@ -70,7 +70,7 @@ func (g *Gate) Begin(request ToolCall) (Verdict, error) {
 	details := c.step.Call
 	c.claimed, details.Wrapped = true, g.Replay == nil || !g.Replay.Loop
 	details.Level = g.Rules.Choose(details.Name, g.declared(details.Name)).Level
-	if details.Wrapped && run.Canonical(request.Args) != run.Canonical(details.Args) {
+	if run.Canonical(request.Args) != run.Canonical(details.Args) {
 		details.Input = request.Args
 	}
 	if parent != nil {

@@ -46,3 +46,11 @@ func withInnerFiles(steps []run.Step, step int) *run.Call {
 	call.InnerFiles = slices.Concat(call.InnerFiles, inner)
 	return &call
 }
+
+// Whole returns a step's call with the changes of the calls made inside it.
+func (r *Recording) Whole(step int) *run.Call { return withInnerFiles(r.Steps, step) }
+
+// InnerChanges lists the snapshots of the calls that a step made, from start on.
+func (r *Recording) InnerChanges(step, start int) []run.SnapshotID {
+	return changes(r.Steps[min(start, len(r.Steps)):], func(s run.Step) bool { return s.Parent == step })
+}

@@ -78,3 +78,21 @@ func OpaqueName(path string) string {
 	}
 	return policy.OpaquePrefix + path
 }
+
+// Later lists the calls that are numbered before a checkpoint, yet ran after it.
+// A reply's calls get their numbers together, and the built-in agent runs those
+// that follow a script only when the script is over.
+func (r *Recording) Later(checkpoint run.Checkpoint) (later []int) {
+	script := checkpoint.Step
+	if containers := r.Containers(script); len(containers) > 0 {
+		script = containers[len(containers)-1]
+	}
+	if call := r.Steps[script].Call; r.Run.Builtin && call != nil && call.Caller != run.NoStep {
+		for _, sibling := range r.CallsOf(call.Caller) {
+			if sibling.Call.Position > call.Position && sibling.Index < checkpoint.History {
+				later = append(later, sibling.Index)
+			}
+		}
+	}
+	return later
+}

@@ -164,7 +164,7 @@ func (p *Prepared) ahead(ofStep, history int) outlook {
 			o.next = i
 			return o
 		case step.Call != nil && step.Call.Caller == o.last && o.last != run.NoStep:
-			if o.hadCalls = true; (i >= history || p.inScript(ofStep) && p.Recording.Steps[ofStep].Parent == i) && o.pending == run.NoStep {
+			if o.hadCalls = true; (i >= history || ofStep == p.From.Step && slices.Contains(p.Later(), i) || p.inScript(ofStep) && p.Recording.Steps[ofStep].Parent == i) && o.pending == run.NoStep {
 				o.pending = i
 			}
 		}

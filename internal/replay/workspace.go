@@ -55,7 +55,11 @@ func (p *Prepared) snapshots(ctx context.Context) ([]run.SnapshotID, error) {
 	case p.Attached, p.Loop && (!p.Recording.Run.Builtin || !p.Stored()):
 		return nil, nil
 	case p.Loop && p.From != nil:
-		return p.Recording.Files(ctx, p.History())
+		ids, err := p.Recording.Files(ctx, p.History())
+		for _, step := range p.Later() {
+			ids = slices.DeleteFunc(ids, func(id run.SnapshotID) bool { return slices.Contains(p.Recording.Steps[step].Call.Snapshots(), id) })
+		}
+		return ids, err
 	}
 	return p.Recording.Files(ctx, 0)
 }

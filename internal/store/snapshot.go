@@ -43,6 +43,8 @@ type File struct {
 	Perm    fs.FileMode `json:"perm,omitempty"`
 	Content run.Body    `json:"content,omitzero"`
 	Target  string      `json:"target,omitempty"`
+	// Surfaced marks a file that may have existed, left out, before it was first snapshotted.
+	Surfaced bool `json:"surfaced,omitempty"`
 }
 
 // Equal compares two files whose contents came from SaveContents.

@@ -37,6 +37,8 @@ type Folder struct {
 	// stamps vouches for files: one that still has its stamp need not be read.
 	stamps map[string]stamp
 	warned map[string]bool
+	// omitted is what the last listing left out.
+	omitted map[string]omission
 }
 
 func newFolder(st *store.Store, dir string, exclude []string, warn func(string)) (*Folder, error) {
@@ -72,7 +74,7 @@ func Track(ctx context.Context, st *store.Store, options Options) (*Folder, run.
 			return nil, 0, err
 		}
 	}
-	f.stamps = l.settled()
+	f.stamps, f.omitted = l.settled(), l.omitted
 	cached.Stamps = f.stamps
 	if err := cached.save(); err != nil {
 		f.warn(fmt.Sprintf("the next run will read all files again: %v", err))
@@ -130,14 +132,20 @@ func (f *Folder) Snapshot(ctx context.Context) (run.SnapshotID, error) {
 		}
 		f.files.apply(changes)
 	}
-	f.stamps = l.settled()
+	f.stamps, f.omitted = l.settled(), l.omitted
 	return id, nil
 }
 
 func (f *Folder) changes(l *listing, read tree) []store.FileChange {
 	var changes []store.FileChange
+	// What was left out and is no longer may have come into view, or been moved there.
+	surfacing := false
+	for path, was := range f.omitted {
+		surfacing = surfacing || (was.reason == ignored || was.reason == oversized) && l.omitted[path].reason == 0
+	}
 	for path, file := range read {
 		if !file.Equal(f.files[path]) {
+			file.Surfaced = f.files[path].Surfaced || surfacing && f.files[path].Type == store.Absent
 			changes = append(changes, store.FileChange{Path: path, Before: f.files[path], After: file})
 		}
 	}

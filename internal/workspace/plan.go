@@ -59,7 +59,8 @@ func NewPlan(ctx context.Context, st *store.Store, options Options, versions Ver
 		case p.isOutOfReach(path):
 			p.Skipped = append(p.Skipped, path)
 		case !current.Equal(target[path]):
-			p.want(path, target, !current.Equal(left[path]) && !current.Equal(latest[path]))
+			mayBeOlder := target[path].Type == store.Absent && left[path].Surfaced
+			p.want(path, target, mayBeOlder || !current.Equal(left[path]) && !current.Equal(latest[path]))
 		}
 	}
 	p.spareContents()

@@ -48,6 +48,8 @@ const (
 	Text   Kind = "text"
 	Image  Kind = "image"
 	Store  Kind = "store"
+	// Return says that the script's body is over, while what it started may not be.
+	Return Kind = "return"
 	Idle   Kind = "idle"
 	Done   Kind = "done"
 	Failed Kind = "failed"

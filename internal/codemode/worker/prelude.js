@@ -62,11 +62,16 @@
     if (typeof value !== "object" || value === null || value instanceof Error) {
       return String(value);
     }
-    return stringify(value, (_, item) => {
-      if (typeof item === "bigint" || item instanceof Error) return String(item);
-      if (item instanceof Map) return Object.fromEntries(item);
-      return item instanceof Set ? [...item] : item;
-    });
+    try {
+      return stringify(value, (_, item) => {
+        if (typeof item === "bigint" || item instanceof Error) return String(item);
+        if (item instanceof Promise) return "[a Promise: await it]";
+        if (item instanceof Map) return Object.fromEntries(item);
+        return item instanceof Set ? [...item] : item;
+      });
+    } catch (error) {
+      return `[a value with no JSON form: ${error}]`;
+    }
   }
 
   // Awaiting a subclass goes through then, which is how a failure that nobody looks at is known.
@@ -105,6 +110,7 @@
       waiting.set(id, (result) => {
         if (result.ok) return resolve(scriptValue(result));
         const error = Object.assign(new Error(result.text), { code: result.error?.code, data: result.data });
+        Object.defineProperty(error, "message", { enumerable: true });
         lines.set(error, lineOf(origin));
         reject(error);
       });
@@ -145,7 +151,7 @@
   Object.assign(global, {
     text: print,
     image,
-    console: { log: print, info: print, warn: print, error: print, debug: print },
+    console: { log: print, info: print, warn: print, error: print, debug: print, table: print, dir: print },
     exit() {
       end({ kind: "done" });
       throw new Error("the script has exited");
@@ -228,7 +234,7 @@
         .call(undefined)
         .then((value) => {
           if (value !== undefined) print(value);
-          end({ kind: "done" });
+          send({ kind: "return" });
         })
         .catch(fail);
     },

@@ -25,7 +25,7 @@ func runCommand(a *app) *cobra.Command {
 	var task replay.Task
 	command := &cobra.Command{
 		Use:   "run [flags] PROMPT",
-		Short: "Run the built-in agent, with file, shell and web tools",
+		Short: "Run the built-in agent, with its file, shell, web and image tools",
 		Long: `Runs Retake's own agent in the workspace, and records it. The answer goes to
 stdout and the tool calls to stderr. The workspace is snapshotted after each step
 that could change it, so a fork gets the files as they were. PROMPT "-" is stdin.`,

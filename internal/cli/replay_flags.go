@@ -35,6 +35,7 @@ func (f *replayFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.request.Continue, "continue", false, "go on after the next answer: loop feeds the later recorded user turns, attach waits for more")
 	flags.BoolVar(&f.request.AcceptChanges, "accept-changes", false, "serve the history by position, even where requests differ")
 	flags.StringVar(&f.request.Edit.Model, "model", "", "go on with model `M`")
+	flags.StringVar(&f.request.Provider, "provider", "", "go on with provider `ID` of the config, which may speak another protocol")
 	flags.StringVar(&f.system, "system", "", "replace the system prompt with `TEXT` or @file")
 	flags.StringVar(&f.message, "message", "", "replace the user's `TEXT` where a turn begins, or add it before any other model call")
 	flags.StringVar(&f.args, "args", "", "give the checkpoint's tool call these arguments, as `JSON` or @file")
@@ -44,7 +45,7 @@ func (f *replayFlags) register(flags *pflag.FlagSet) {
 
 func (f *replayFlags) parse() (request replay.Request, err error) {
 	request = f.request
-	for _, name := range []string{"from", "model"} {
+	for _, name := range []string{"from", "model", "provider"} {
 		if f.flags.Changed(name) && strings.TrimSpace(f.flags.Lookup(name).Value.String()) == "" {
 			return request, run.Usagef("--%s is empty; give it a value, or leave it out", name)
 		}

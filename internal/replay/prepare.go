@@ -31,6 +31,8 @@ type Request struct {
 	// Yes approves the prompts of the built-in tools, and commands without a sandbox.
 	Yes bool
 
+	// Provider names the entry of the config's Providers that gets the live calls.
+	Provider     string
 	Edit         run.RequestEdit
 	Args, Result *string
 }

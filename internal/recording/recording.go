@@ -12,6 +12,7 @@ import (
 	"github.com/retake-dev/retake/internal/conversation"
 	"github.com/retake-dev/retake/internal/profile"
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/store"
 	"github.com/retake-dev/retake/internal/wire"
 	"github.com/retake-dev/retake/internal/wire/protocols"
 )
@@ -21,6 +22,7 @@ type Store interface {
 	Run(ctx context.Context, ref string) (*run.Run, error)
 	Steps(ctx context.Context, r *run.Run) ([]run.Step, error)
 	Read(ctx context.Context, body run.Body) ([]byte, error)
+	Comparer() *store.Comparer
 }
 
 // Recording is a run with its steps. It is not safe for concurrent use.

@@ -3,6 +3,8 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,6 +14,9 @@ import (
 
 const newestFirst = ` ORDER BY started_at DESC, number DESC`
 
+// sievedRows is how many rows are fetched at a time when few may pass.
+const sievedRows = 200
+
 // Filter selects runs. Its zero value selects them all.
 type Filter struct {
 	Status run.Status
@@ -19,39 +24,74 @@ type Filter struct {
 	Limit int
 	// ParentID selects the direct forks of a run.
 	ParentID string
+	// Mode and Agent have no column, so they cost a look at each run's record.
+	// Agent is the whole name, in any letter case.
+	Mode  run.Mode
+	Agent string
+	// Before is a run's id, and selects those listed after it: the next page.
+	Before string
+
+	// after is the row that the list goes on from.
+	after *runRow
 }
 
 // Runs lists runs, newest first.
 func (s *Store) Runs(ctx context.Context, filter Filter) ([]*run.Run, error) {
-	rows, err := s.candidates(ctx, filter)
-	if err != nil {
-		return nil, s.explain(err)
-	}
-	var runs []*run.Run
-	for _, row := range rows {
-		r, err := s.loadRun(ctx, row)
+	if filter.Before != "" {
+		row, err := s.runRow(ctx, filter.Before)
+		if errors.Is(err, sql.ErrNoRows) {
+			return nil, s.unknownRun(ctx, filter.Before)
+		}
 		if err != nil {
 			return nil, s.explain(err)
 		}
-		if filter.Status != "" && r.Status != filter.Status {
-			continue
-		}
-		if runs = append(runs, r); len(runs) == filter.Limit {
-			break
-		}
+		filter.after = &row
 	}
-	return runs, nil
+	runs, err := s.runs(ctx, filter)
+	return runs, s.explain(err)
 }
 
-// candidates returns the rows that may pass a filter. A row that says running
-// may prove failed, so no limit can apply to those yet.
+func (s *Store) runs(ctx context.Context, filter Filter) (runs []*run.Run, _ error) {
+	for page := filter; ; page.Limit = sievedRows {
+		rows, err := s.candidates(ctx, page)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			r, err := s.loadRun(ctx, row)
+			if err != nil {
+				return nil, err
+			}
+			if !filter.passes(r) {
+				continue
+			}
+			if runs = append(runs, r); len(runs) == filter.Limit {
+				return runs, nil
+			}
+		}
+		if page.Limit <= 0 || len(rows) < page.Limit {
+			return runs, nil
+		}
+		page.after = &rows[len(rows)-1]
+	}
+}
+
+func (f Filter) passes(r *run.Run) bool {
+	return (f.Status == "" || r.Status == f.Status) && (f.Mode == "" || r.Mode == f.Mode) &&
+		(f.Agent == "" || strings.EqualFold(r.Agent, f.Agent))
+}
+
+// candidates returns the first rows that may pass a filter. A row that says
+// running may prove failed.
 func (s *Store) candidates(ctx context.Context, filter Filter) ([]runRow, error) {
-	if filter.Status != run.Running && filter.Status != run.Failed {
+	if filter.Status != run.Failed {
 		return s.runRows(ctx, filter)
 	}
-	rows, err := s.runRows(ctx, Filter{Status: run.Running, ParentID: filter.ParentID})
-	if err != nil || filter.Status == run.Running {
-		return rows, err
+	running := filter
+	running.Status = run.Running
+	rows, err := s.runRows(ctx, running)
+	if err != nil {
+		return nil, err
 	}
 	failed, err := s.runRows(ctx, filter)
 	if err != nil {
@@ -62,7 +102,11 @@ func (s *Store) candidates(ctx context.Context, filter Filter) ([]runRow, error)
 		return cmp.Or(cmp.Compare(b.startedAt, a.startedAt), cmp.Compare(b.number, a.number))
 	})
 	// A run that failed between the two queries is in both.
-	return slices.CompactFunc(rows, func(a, b runRow) bool { return a.number == b.number }), nil
+	rows = slices.CompactFunc(rows, func(a, b runRow) bool { return a.number == b.number })
+	if filter.Limit > 0 {
+		rows = rows[:min(len(rows), filter.Limit)]
+	}
+	return rows, nil
 }
 
 func (s *Store) runRows(ctx context.Context, filter Filter) ([]runRow, error) {
@@ -81,6 +125,9 @@ func (f Filter) query() (query string, args []any) {
 	}
 	if f.Status != "" {
 		conditions = append(conditions, "status = "+bind(f.Status))
+	}
+	if f.after != nil {
+		conditions = append(conditions, fmt.Sprintf("(started_at, number) < (%s, %s)", bind(f.after.startedAt), bind(f.after.number)))
 	}
 	query = selectRuns
 	if len(conditions) > 0 {

@@ -1,0 +1,70 @@
+package diff
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff/lcs"
+	"github.com/tidwall/gjson"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// Field is a place where two JSON values differ.
+type Field struct {
+	// Path reads like flights[1].date. An index is A's, unless only B has the element.
+	Path string
+	// A and B are JSON, and empty where that side lacks the field.
+	A, B string
+}
+
+// fields compares canonical JSON.
+func fields(a, b string, normalise func(string) string) (found []Field) {
+	var walk func(path, key string, a, b gjson.Result)
+	walk = func(path, key string, a, b gjson.Result) {
+		switch {
+		case a.Raw == b.Raw:
+		case a.IsObject() && b.IsObject():
+			inA, inB := a.Map(), b.Map()
+			keys := slices.AppendSeq(slices.Collect(maps.Keys(inA)), maps.Keys(inB))
+			slices.Sort(keys)
+			for _, key := range slices.Compact(keys) {
+				walk(strings.TrimPrefix(path+"."+key, "."), key, inA[key], inB[key])
+			}
+		case a.IsArray() && b.IsArray():
+			inA, inB := a.Array(), b.Array()
+			for _, edit := range lcs.DiffLines(raws(inA), raws(inB)) {
+				for i, j := edit.Start, edit.ReplStart; i < edit.End || j < edit.ReplEnd; i, j = i+1, j+1 {
+					var x, y gjson.Result
+					index := j
+					if i < edit.End {
+						x, index = inA[i], i
+					}
+					if j < edit.ReplEnd {
+						y = inB[j]
+					}
+					walk(fmt.Sprintf("%s[%d]", path, index), key, x, y)
+				}
+			}
+		// Some noise is known by its key.
+		case normalise(`"`+key+`":`+a.Raw) != normalise(`"`+key+`":`+b.Raw):
+			found = append(found, Field{path, a.Raw, b.Raw})
+		}
+	}
+	x, y := gjson.Parse(a), gjson.Parse(b)
+	alike := x.IsObject() && y.IsObject() || x.IsArray() && y.IsArray()
+	if alike && !run.TooDeep(a) && !run.TooDeep(b) && gjson.Valid(a) && gjson.Valid(b) {
+		walk("", "", x, y)
+	}
+	return found
+}
+
+func raws(values []gjson.Result) []string {
+	all := make([]string, len(values))
+	for i, value := range values {
+		all[i] = value.Raw
+	}
+	return all
+}

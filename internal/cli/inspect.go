@@ -15,8 +15,8 @@ import (
 func init() { commands = append(commands, inspectCommand) }
 
 type inspectOptions struct {
-	checkpoint, raw           string
-	atCheckpoint, tools, json bool
+	checkpoint, raw                string
+	atCheckpoint, tools, all, json bool
 }
 
 func inspectCommand(a *app) *cobra.Command {
@@ -24,7 +24,8 @@ func inspectCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "inspect RUN",
 		Short: "Show a run's steps, or what the model saw at a checkpoint",
-		Long: `Show each step of a run with its checkpoint, tokens, time, level and source.
+		Long: `Show each step of a run with its checkpoint, tokens, time, level and source,
+then the findings: errors, repeated calls, cut-off replies and lost context.
 
 RUN is an id, a unique prefix of one, or "last". CKP is a checkpoint's id, a
 step number (the point before that step), or tool:NAME[#n] (the point before
@@ -55,6 +56,7 @@ the diffs of the files that it changed.`,
 	flags.StringVar(&options.checkpoint, "checkpoint", "", "show all that the model saw at `CKP`, and what came of it")
 	flags.StringVar(&options.raw, "raw", "", "with --checkpoint, write the exact bytes of one `BODY`: request or reply")
 	flags.BoolVar(&options.tools, "tools", false, "draft a config file that gives the run's tools their levels")
+	flags.BoolVar(&options.all, "all", false, "fold nothing: list every call that a script made, and every finding")
 	flags.BoolVar(&options.json, "json", false, "print JSON")
 	return command
 }
@@ -101,7 +103,12 @@ func (a *app) inspect(ctx context.Context, ref string, options inspectOptions) e
 	}
 	screen := display.New(a.stdout)
 	showRunHeader(screen, inspection)
-	showSteps(screen, inspection)
+	var folded map[int]string
+	if !options.all {
+		folded = foldBatches(inspection.Steps)
+	}
+	showFoldedSteps(screen, inspection, folded)
+	showFindings(screen, inspection.Findings, options.all)
 	screen.Next(a.hintsAfterSteps(inspection)...)
 	return nil
 }

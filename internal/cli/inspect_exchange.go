@@ -18,6 +18,7 @@ func showExchange(screen *display.Screen, exchange *report.Exchange) {
 		screen.Heading("Request")
 		showBody(screen, exchange.RequestBody, exchange.RequestBase64)
 	}
+	showChanges(screen, exchange.Changes)
 	screen.Heading(fmt.Sprintf("Reply (step %d)", exchange.Step))
 	for _, message := range exchange.Reply {
 		showParts(screen, message.Parts)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake-dev/retake/internal/analysis/findings"
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/report"
 	"github.com/retake-dev/retake/internal/run"
@@ -30,6 +31,11 @@ type stepPhase struct {
 }
 
 func showSteps(screen *display.Screen, inspection *report.Inspection) {
+	showFoldedSteps(screen, inspection, nil)
+}
+
+// showFoldedSteps shows, for each step in folded, its line there or nothing.
+func showFoldedSteps(screen *display.Screen, inspection *report.Inspection, folded map[int]string) {
 	steps := inspection.Steps
 	if len(steps) == 0 {
 		return
@@ -42,7 +48,11 @@ func showSteps(screen *display.Screen, inspection *report.Inspection) {
 		table.ids[stepPhase{checkpoint.Step, checkpoint.Phase}] = checkpoint.ID
 	}
 	for _, step := range steps {
-		table.add(step)
+		if line, isFolded := folded[step.Step]; !isFolded {
+			table.add(step)
+		} else if line != "" {
+			table.addText(line)
+		}
 	}
 	table.addFiles("at the end: ", inspection.FilesAfter)
 	for _, message := range inspection.Unanswered {
@@ -75,8 +85,15 @@ func (t *stepTable) add(step report.Step) {
 	if words != "" {
 		t.addText("  " + words)
 	}
+	if step.Context != nil && len(step.Context.Summary) > 0 {
+		t.addText("  " + display.WarningMark + "context: " + strings.Join(step.Context.Summary, "; "))
+	}
 	if step.Outcome == report.Answered && step.Result != nil {
-		t.addText("  " + display.ResultMark + resultInBrief(step.Result))
+		mark := display.ResultMark
+		if slices.ContainsFunc(step.Findings, func(f report.Finding) bool { return f.Kind == findings.ToolError }) {
+			mark = display.ErrorMark
+		}
+		t.addText("  " + mark + resultInBrief(step.Result))
 	}
 	t.addFiles("  ", step.Files)
 	for _, problem := range stepProblems(step) {
@@ -147,13 +164,11 @@ func stepProblems(step report.Step) []string {
 			problems = append(problems, mark+text)
 		}
 	}
-	cause := "no message"
-	if step.Error != nil && step.Error.Message != "" {
-		cause = step.Error.Message
+	var message string
+	if step.Error != nil {
+		message = step.Error.Message
 	}
-	if status := fmt.Sprintf("HTTP %d", step.Status); step.Status >= 400 && !strings.Contains(cause, status) {
-		cause = status + ": " + cause
-	}
+	cause := findings.Cause(step.Status, message)
 	blocked := "blocked"
 	if step.Policy != "" {
 		blocked += fmt.Sprintf(": %s, from %s", step.Policy, step.DecidedBy)
@@ -168,5 +183,8 @@ func stepProblems(step report.Step) []string {
 	note(step.Truncated, display.WarningMark, "the reply ran into the output limit")
 	note(step.Stale, display.WarningMark, "stale: reused after the fork executed a write")
 	note(step.Unreadable != "", display.ErrorMark, step.Unreadable)
+	for _, finding := range step.Findings {
+		note(finding.Kind == findings.RepeatedCall, display.WarningMark, finding.Text)
+	}
 	return problems
 }

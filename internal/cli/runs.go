@@ -16,9 +16,9 @@ import (
 func init() { commands = append(commands, runsCommand) }
 
 type runsOptions struct {
-	filter string
-	limit  int
-	json   bool
+	filter, grep   string
+	limit          int
+	searches, json bool
 }
 
 func runsCommand(a *app) *cobra.Command {
@@ -27,11 +27,16 @@ func runsCommand(a *app) *cobra.Command {
 		Use:   "runs",
 		Short: "List runs, newest first",
 		Example: `  retake runs
-  retake runs --filter failed --limit 5 --json`,
+  retake runs --filter failed --limit 5 --json
+  retake runs --grep "payment method"`,
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return a.listRuns(command.Context(), options) },
+		RunE: func(command *cobra.Command, _ []string) error {
+			options.searches = command.Flags().Changed("grep")
+			return a.listRuns(command.Context(), options)
+		},
 	}
 	command.Flags().StringVar(&options.filter, "filter", "", "list only runs with this `STATUS`: running, completed, failed or cancelled")
+	command.Flags().StringVar(&options.grep, "grep", "", "list only runs that hold `TEXT` in a prompt, reply, call, result, error or name, in any letter case")
 	command.Flags().IntVar(&options.limit, "limit", 20, "list at most `N` runs; 0 lists all")
 	command.Flags().BoolVar(&options.json, "json", false, "print JSON")
 	return command
@@ -55,6 +60,9 @@ func (a *app) listRuns(ctx context.Context, options runsOptions) (err error) {
 	if err != nil {
 		return err
 	}
+	if options.searches {
+		return a.grepRuns(ctx, stored, filter, options)
+	}
 	runs, err := stored.Runs(ctx, filter)
 	if err != nil {
 		return err
@@ -69,7 +77,7 @@ func (a *app) listRuns(ctx context.Context, options runsOptions) (err error) {
 	screen := display.New(a.stdout)
 	switch {
 	case len(runs) > 0:
-		showRuns(screen, runs)
+		showRuns(screen, runs, nil)
 		if hasMore {
 			screen.Line("There are older runs; --limit 0 lists all.")
 		}
@@ -90,7 +98,8 @@ func (a *app) listRuns(ctx context.Context, options runsOptions) (err error) {
 // wideScreen is the width from which tables have room for all that they can show.
 const wideScreen = 110
 
-func showRuns(screen *display.Screen, runs []*run.Run) {
+// showRuns lists runs, each with its note if it has one.
+func showRuns(screen *display.Screen, runs []*run.Run, notes map[string]string) {
 	var rows [][]string
 	now := time.Now()
 	for _, r := range runs {
@@ -104,6 +113,9 @@ func showRuns(screen *display.Screen, runs []*run.Run) {
 		rows = append(rows, []string{
 			r.ID, string(r.Status), mode, r.Agent, display.Ago(r.StartedAt, now), strconv.Itoa(r.Totals.Steps), tokens, took, r.ParentID,
 		})
+		if note := notes[r.ID]; note != "" {
+			rows = append(rows, []string{"", note})
+		}
 		for _, problem := range runProblems(report.Run(r)) {
 			rows = append(rows, []string{"", problem})
 		}

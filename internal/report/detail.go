@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"unicode/utf8"
 
+	"github.com/retake-dev/retake/internal/analysis/findings"
 	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/run"
@@ -26,6 +27,8 @@ type Exchange struct {
 	// Context and Reply are absent where the bodies cannot be interpreted.
 	Context *Context  `json:"context,omitempty"`
 	Reply   []Message `json:"reply,omitempty"`
+	// Changes is absent on a thread's first model call.
+	Changes *ContextChanges `json:"changes,omitempty"`
 	// The stored bodies are exact. One that is not UTF-8 is in the Base64 field instead.
 	RequestBody   *string `json:"requestBody,omitempty"`
 	RequestBase64 []byte  `json:"requestBase64,omitempty"`
@@ -55,15 +58,23 @@ type OfferedTool struct {
 
 // At describes one checkpoint of a recording.
 func At(ctx context.Context, r *recording.Recording, rules *policy.Rules, checkpoint run.Checkpoint) (*Detail, error) {
-	step := describeStep(ctx, r, rules, checkpoint.Step)
+	examiner := findings.New(r, rules)
+	seen := examiner.Examine(ctx, checkpoint.Step)
+	step := describeStep(r, examiner, checkpoint.Step, seen)
 	detail := &Detail{Run: Run(r.Run), Checkpoint: describeCheckpoint(checkpoint, step), Step: step}
 	index, found := ExchangeStep(r, checkpoint.Step)
 	if !found {
 		return detail, nil
 	}
 	var err error
-	detail.Exchange, err = describeExchange(ctx, r, index)
-	return detail, err
+	if detail.Exchange, err = describeExchange(ctx, r, index); err != nil {
+		return nil, err
+	}
+	if index != checkpoint.Step {
+		seen = examiner.Examine(ctx, index)
+	}
+	detail.Exchange.Changes = contextChanges(seen, true)
+	return detail, nil
 }
 
 // ExchangeStep returns the step whose request and reply stand behind a step:

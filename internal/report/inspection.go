@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake-dev/retake/internal/analysis/findings"
 	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/run"
@@ -17,6 +18,8 @@ type Inspection struct {
 	Run         RunInfo      `json:"run"`
 	Checkpoints []Checkpoint `json:"checkpoints"`
 	Steps       []Step       `json:"steps"`
+	// Findings gathers those of all steps.
+	Findings []Finding `json:"findings"`
 	// FilesAfter lists what changed in the workspace after the last tool call.
 	FilesAfter []File `json:"filesAfter,omitempty"`
 	// Unanswered holds the messages that end an imported transcript and that no
@@ -37,9 +40,13 @@ type Checkpoint struct {
 
 // Inspect describes a recording. The tools have the levels that rules give them.
 func Inspect(ctx context.Context, r *recording.Recording, rules *policy.Rules) (*Inspection, error) {
-	inspection := &Inspection{Run: Run(r.Run), Checkpoints: []Checkpoint{}, Steps: make([]Step, len(r.Steps))}
-	for i := range r.Steps {
-		inspection.Steps[i] = describeStep(ctx, r, rules, i)
+	steps, err := Steps(ctx, r, rules, 0, len(r.Steps))
+	if err != nil {
+		return nil, err
+	}
+	inspection := &Inspection{Run: Run(r.Run), Checkpoints: []Checkpoint{}, Steps: steps, Findings: []Finding{}}
+	for _, step := range steps {
+		inspection.Findings = append(inspection.Findings, step.Findings...)
 	}
 	for _, checkpoint := range run.Checkpoints(r.Steps) {
 		inspection.Checkpoints = append(inspection.Checkpoints, describeCheckpoint(checkpoint, inspection.Steps[checkpoint.Step]))
@@ -52,6 +59,16 @@ func Inspect(ctx context.Context, r *recording.Recording, rules *policy.Rules) (
 		inspection.Unanswered = append(inspection.Unanswered, messageOf(protocols.Named(run.ChatCompletions).ParseItem(raw.Raw)))
 	}
 	return inspection, ctx.Err()
+}
+
+// Steps describes the steps from one up to another, as far as the run has them.
+// Of the earlier requests it reads only each thread's last.
+func Steps(ctx context.Context, r *recording.Recording, rules *policy.Rules, from, to int) ([]Step, error) {
+	steps, examiner := []Step{}, findings.New(r, rules)
+	for i := max(from, 0); i < min(to, len(r.Steps)) && ctx.Err() == nil; i++ {
+		steps = append(steps, describeStep(r, examiner, i, examiner.Examine(ctx, i)))
+	}
+	return steps, ctx.Err()
 }
 
 func describeCheckpoint(checkpoint run.Checkpoint, step Step) Checkpoint {

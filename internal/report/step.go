@@ -2,11 +2,10 @@ package report
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"strings"
 
-	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/analysis/findings"
 	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/wire"
@@ -39,7 +38,8 @@ type Step struct {
 	Outcome Outcome    `json:"outcome"`
 	Error   *Error     `json:"error,omitempty"`
 	// DurationMs is nil where no times were recorded, as in an import.
-	DurationMs *int64 `json:"durationMs,omitempty"`
+	DurationMs *int64    `json:"durationMs,omitempty"`
+	Findings   []Finding `json:"findings,omitempty"`
 
 	Model    string       `json:"model,omitempty"`
 	Protocol run.Protocol `json:"protocol,omitempty"`
@@ -56,6 +56,12 @@ type Step struct {
 	Calls []string `json:"calls,omitempty"`
 	// Truncated says that the model ran into its output limit.
 	Truncated bool `json:"truncated,omitempty"`
+	// RequestBytes is the size of the request as it was sent, and Messages the
+	// length of the conversation that the model saw.
+	RequestBytes int `json:"requestBytes,omitempty"`
+	Messages     int `json:"messages,omitempty"`
+	// Context is absent on a thread's first model call.
+	Context *ContextChanges `json:"context,omitempty"`
 	// Unreadable says why the stored request or reply cannot be read.
 	Unreadable string `json:"unreadable,omitempty"`
 
@@ -83,7 +89,7 @@ type Result struct {
 	Content json.RawMessage `json:"content,omitempty"`
 }
 
-func describeStep(ctx context.Context, r *recording.Recording, rules *policy.Rules, index int) Step {
+func describeStep(r *recording.Recording, examiner *findings.Examiner, index int, seen findings.Observation) Step {
 	recorded := r.Steps[index]
 	step := Step{
 		Step: index, Kind: recorded.Kind, Thread: recorded.Thread, Parent: stepNumber(recorded.Parent),
@@ -94,7 +100,7 @@ func describeStep(ctx context.Context, r *recording.Recording, rules *policy.Rul
 	}
 	if call := recorded.Call; call != nil {
 		step.addCall(call)
-		step.Level = rules.Choose(call.Name, r.Declared(call.Name).Merge(run.Declaration{Level: call.Level})).Level.String()
+		step.Level = examiner.Level(call).String()
 	} else {
 		step.addExchange(recorded.Exchange)
 	}
@@ -105,10 +111,10 @@ func describeStep(ctx context.Context, r *recording.Recording, rules *policy.Rul
 		step.Outcome = Pending
 	}
 	if recorded.Kind == run.ModelStep {
-		// One damaged body must not hide the rest of the run.
-		if err := step.addWords(ctx, r); err != nil {
-			step.Unreadable = err.Error()
-		}
+		step.addWords(r, seen)
+	}
+	for _, found := range seen.Findings {
+		step.Findings = append(step.Findings, Finding{found.Step, found.Kind, found.Text, stepNumber(found.Earlier), found.Recovered})
 	}
 	return step
 }
@@ -133,29 +139,28 @@ func (s *Step) addCall(call *run.Call) {
 func (s *Step) addExchange(exchange *run.Exchange) {
 	s.Model, s.Protocol, s.Method, s.Path = exchange.Model, exchange.Protocol, exchange.Method, exchange.Path
 	s.Status, s.Retry, s.Error = exchange.Status, exchange.Retry, errorOf(exchange.Error)
-	s.Outcome = cmp.Or(Outcome(exchange.Outcome), Unknown)
+	s.Outcome, s.RequestBytes = cmp.Or(Outcome(exchange.Outcome), Unknown), exchange.Request.Size
 	if exchange.Usage != (run.Usage{}) {
 		s.Usage = new(Usage(exchange.Usage))
 	}
 }
 
-func (s *Step) addWords(ctx context.Context, r *recording.Recording) error {
-	reply, err := r.Reply(ctx, s.Step)
-	if err != nil {
-		return err
+func (s *Step) addWords(r *recording.Recording, seen findings.Observation) {
+	if seen.Err != nil {
+		s.Unreadable = seen.Err.Error()
 	}
-	s.Text, s.Truncated = wire.Text(reply.Items), reply.Truncated
-	for _, call := range wire.Calls(reply.Items) {
-		s.Calls = append(s.Calls, call.Name)
+	if reply := seen.Reply; reply != nil {
+		s.Text, s.Truncated = wire.Text(reply.Items), reply.Truncated
+		for _, call := range wire.Calls(reply.Items) {
+			s.Calls = append(s.Calls, call.Name)
+		}
 	}
-	if !r.Steps[s.Step].Exchange.BeginsTurn {
-		return nil
+	if request := seen.Request; request != nil {
+		s.Messages, s.Context = len(request.Items), contextChanges(seen, false)
+		if r.Steps[s.Step].Exchange.BeginsTurn {
+			s.UserText = r.UserText(request.Items)
+		}
 	}
-	request, err := r.Request(ctx, s.Step)
-	if err == nil {
-		s.UserText, _, _ = request.UserText()
-	}
-	return err
 }
 
 func stepNumber(index int) *int {

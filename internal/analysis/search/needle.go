@@ -1,0 +1,60 @@
+package search
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+)
+
+// needle is the text to find, folded.
+type needle string
+
+func newNeedle(text string) needle { return needle(fold(singleSpaced(text))) }
+
+func singleSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// fold gives each character one case. It keeps their number.
+func fold(text string) string {
+	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, text)
+}
+
+// maxQuoting is how often a text may have been put into a JSON string: a
+// result can hold JSON that holds JSON.
+const maxQuoting = 3
+
+var escapes = regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
+
+// in looks in text as it is and with JSON's escapes undone, and returns the
+// match with some of what is around it.
+func (n needle) in(text string) (snippet string, found bool) {
+	for range maxQuoting + 1 {
+		spaced := singleSpaced(text)
+		folded := fold(spaced)
+		if before, _, found := strings.Cut(folded, string(n)); found {
+			return around([]rune(spaced), utf8.RuneCountInString(before), utf8.RuneCountInString(string(n))), true
+		}
+		plain := escapes.ReplaceAllStringFunc(text, func(escaped string) string { return gjson.Parse(`"` + escaped + `"`).Str })
+		if plain == text {
+			break
+		}
+		text = plain
+	}
+	return "", false
+}
+
+func around(text []rune, at, length int) string {
+	// Little goes before the match, so that a narrow screen still shows it.
+	const before, after = 20, 60
+	start, end := max(0, at-before), min(len(text), at+length+after)
+	snippet := string(text[start:end])
+	if start > 0 {
+		snippet = "…" + snippet
+	}
+	if end < len(text) {
+		snippet += "…"
+	}
+	return snippet
+}

@@ -1,0 +1,179 @@
+// Package search finds text in stored runs.
+package search
+
+import (
+	"cmp"
+	"context"
+	"iter"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/retake-dev/retake/internal/recording"
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/store"
+	"github.com/retake-dev/retake/internal/wire"
+	"github.com/retake-dev/retake/internal/wire/protocols"
+)
+
+// Hit is a run, with the first place in it that holds the text.
+type Hit struct {
+	Run *run.Run
+	// Step is NoStep for a match in the run's name, error or unanswered messages.
+	Step int
+	// Place says in words what holds the text, such as "result of query".
+	Place   string
+	Snippet string
+}
+
+// Results is one page of a search.
+type Results struct {
+	Hits []Hit
+	// Next is the filter's Before for the next page, which may prove empty. It is
+	// "" once all runs have been searched.
+	Next string
+	// Unreadable names the runs without a hit that could not be searched whole.
+	Unreadable []string
+}
+
+// runsAtOnce is how many runs are listed at a time.
+const runsAtOnce = 50
+
+// Runs searches the runs that filter selects, newest first, and stops at the
+// filter's Limit of hits. Letter case and the kind of white space do not count.
+func Runs(ctx context.Context, stored *store.Store, filter store.Filter, text string) (*Results, error) {
+	wanted := newNeedle(text)
+	if wanted == "" {
+		return nil, run.Usagef("the text to search for is empty; give a word or a phrase")
+	}
+	results, limit := &Results{}, filter.Limit
+	for filter.Limit = runsAtOnce; ; {
+		runs, err := stored.Runs(ctx, filter)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range runs {
+			if limit > 0 && len(results.Hits) == limit {
+				results.Next = filter.Before
+				return results, nil
+			}
+			switch hit, err := find(ctx, stored, r, wanted); {
+			case ctx.Err() != nil:
+				return nil, ctx.Err()
+			case hit != nil:
+				results.Hits = append(results.Hits, *hit)
+			case err != nil:
+				results.Unreadable = append(results.Unreadable, r.ID)
+			}
+			filter.Before = r.ID
+		}
+		if len(runs) < runsAtOnce {
+			return results, nil
+		}
+	}
+}
+
+// find returns a run's first hit. Without one, the error is the first that it met.
+func find(ctx context.Context, stored *store.Store, r *run.Run, wanted needle) (*Hit, error) {
+	recorded, err := recording.Load(ctx, stored, r.ID)
+	if err != nil {
+		return nil, err
+	}
+	s := scan{recording: recorded, walk: recorded.Walk()}
+	for step, passages := range s.steps(ctx) {
+		for _, passage := range passages {
+			if snippet, found := wanted.in(passage.text); found {
+				return &Hit{r, step, passage.place, snippet}, nil
+			}
+		}
+	}
+	return nil, s.err
+}
+
+type passage struct{ place, text string }
+
+// scan reads each of a run's texts where it first appears. It keeps its first error.
+type scan struct {
+	recording *recording.Recording
+	walk      *recording.Walk
+	err       error
+}
+
+func (s *scan) steps(ctx context.Context) iter.Seq2[int, []passage] {
+	return func(yield func(int, []passage) bool) {
+		for i := range s.recording.Steps {
+			if ctx.Err() != nil || !yield(i, s.step(ctx, &s.recording.Steps[i])) {
+				return
+			}
+		}
+		r := s.recording.Run
+		passages := []passage{{"agent name", r.Agent}, {"run's error", r.Error}}
+		for _, raw := range gjson.Parse(s.read(ctx, r.Unanswered)).Array() {
+			passages = appendItem(passages, "unanswered message", protocols.Named(run.ChatCompletions).ParseItem(raw.Raw))
+		}
+		yield(run.NoStep, passages)
+	}
+}
+
+func (s *scan) step(ctx context.Context, step *run.Step) (passages []passage) {
+	if call := step.Call; call != nil {
+		arguments, result := "arguments of "+call.Name, "result of "+call.Name
+		passages = []passage{{arguments, call.Name + " " + cmp.Or(call.Args, call.Input)}, {arguments, call.Input}}
+		if call.Result != nil {
+			passages = append(passages, passage{result, call.Result.Text})
+		}
+		if call.Output != nil {
+			passages = append(passages, passage{result, string(call.Output.Value)}, passage{"error of " + call.Name, call.Output.Error})
+		}
+		return passages
+	}
+	exchange := step.Exchange
+	if step.Kind != run.ModelStep {
+		return []passage{{"request", s.read(ctx, exchange.Request)}, {"error", exchange.Error}, {"reply", s.read(ctx, exchange.Reply)}}
+	}
+	delta, err := s.walk.At(ctx, step.Index)
+	if err != nil {
+		passages = append(passages, passage{"request", s.read(ctx, exchange.Request)})
+	} else {
+		passages = newInRequest(delta)
+	}
+	reply, err := s.recording.Reply(ctx, step.Index)
+	if s.err = cmp.Or(s.err, err); err == nil {
+		// The reply's calls are steps of their own.
+		passages = append(passages, passage{"reply", wire.Text(reply.Items)})
+		for _, part := range wire.Parts(reply.Items, wire.ReasoningPart) {
+			passages = append(passages, passage{"reasoning", part.Text})
+		}
+	}
+	return append(passages, passage{"error", exchange.Error})
+}
+
+func newInRequest(delta *recording.Delta) (passages []passage) {
+	if delta.Before == nil || delta.Before.System != delta.After.System {
+		passages = append(passages, passage{"system prompt", delta.After.System})
+	}
+	for _, hunk := range delta.Hunks {
+		for _, item := range hunk.New {
+			place := string(item.Role) + " message"
+			if item.Role == wire.FromSystem {
+				place = "system prompt"
+			}
+			passages = appendItem(passages, place, item)
+		}
+	}
+	return passages
+}
+
+func appendItem(passages []passage, place string, item wire.Item) []passage {
+	for _, part := range item.Parts {
+		if part.Kind != wire.MediaPart && part.Kind != wire.OtherPart {
+			passages = append(passages, passage{place, cmp.Or(part.Text, part.Result.Text, part.Call.Args)})
+		}
+	}
+	return passages
+}
+
+func (s *scan) read(ctx context.Context, body run.Body) string {
+	data, err := s.recording.Read(ctx, body)
+	s.err = cmp.Or(s.err, err)
+	return string(data)
+}

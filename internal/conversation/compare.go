@@ -29,14 +29,15 @@ func (v *View) Compare(recorded *View, aliases Aliases) Difference {
 	if v.Protocol.Name() != recorded.Protocol.Name() {
 		return Difference{Content: true, System: true, Tools: true}
 	}
-	d := Difference{System: v.system() != recorded.system(), Tools: !slices.Equal(v.tools(), recorded.tools())}
+	d := Difference{System: !Fits(v.system(), recorded.system()), Tools: !sameTexts(v.tools(), recorded.tools())}
 	same := func(a, b fact) bool {
-		if a.exact != b.exact && a.sum == b.sum {
+		fits := v.reader.fits(a, b)
+		if a.exact != b.exact && fits {
 			d.Noise += differingWords(a.original, b.original)
 		}
-		return a.sum == b.sum || v.unalias(a.text, aliases) == b.text
+		return fits || Fits(v.unalias(a.text, aliases), b.text)
 	}
-	d.Content = v.Request.Model != recorded.Request.Model || v.settings() != recorded.settings() ||
+	d.Content = v.Request.Model != recorded.Request.Model || !Fits(v.settings(), recorded.settings()) ||
 		!slices.EqualFunc(v.facts(false), recorded.facts(false), same) ||
 		!v.sameCalls(recorded, same) || !v.sameAssistantText(recorded)
 	return d
@@ -81,11 +82,11 @@ func (v *View) sameCalls(recorded *View, same func(a, b fact) bool) bool {
 func (v *View) sameAssistantText(recorded *View) bool {
 	ours, theirs := v.facts(true), recorded.facts(true)
 	if len(v.supplied) == 0 {
-		return slices.EqualFunc(ours, theirs, func(a, b fact) bool { return a.sum == b.sum })
+		return slices.EqualFunc(ours, theirs, v.reader.fits)
 	}
 	// The recording also has the text of the supplied turns, in a form of its own.
 	for _, text := range ours {
-		at := slices.IndexFunc(theirs, func(f fact) bool { return f.sum == text.sum })
+		at := slices.IndexFunc(theirs, func(f fact) bool { return v.reader.fits(text, f) })
 		if at < 0 {
 			return false
 		}

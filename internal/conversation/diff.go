@@ -19,7 +19,8 @@ const (
 
 // Diff shows how a request differs from a recorded one, as normalised lines.
 func (v *View) Diff(recorded *View, recordedLabel string) string {
-	return DiffText(recordedLabel, "this request", recorded.outline(), v.outline())
+	before := recorded.outline()
+	return DiffText(recordedLabel, "this request", strings.Join(before, ""), strings.Join(asRecorded(v.outline(), before), ""))
 }
 
 // DiffArgs shows how the arguments of two calls differ.
@@ -36,6 +37,9 @@ func DiffArgs(recordedLabel, recorded, now string) string {
 
 // DiffText returns a unified diff that is short enough to read.
 func DiffText(oldLabel, newLabel, oldText, newText string) string {
+	if strings.Contains(oldText, markerStart) {
+		newText = strings.Join(asRecorded(strings.Split(newText, "\n"), strings.Split(oldText, "\n")), "\n")
+	}
 	lines := strings.Split(strings.TrimSpace(udiff.Unified(oldLabel, newLabel, oldText, newText)), "\n")
 	if extra := len(lines) - maxDiffLines; extra > 0 {
 		lines = append(lines[:maxDiffLines], fmt.Sprintf("… %d more lines", extra))
@@ -72,14 +76,14 @@ func fromDifference(lines []string, at int) string {
 	return "…" + string(ours[shared-context:])
 }
 
-func (v *View) outline() string {
-	var out strings.Builder
-	fmt.Fprintf(&out, "protocol: %s\nmodel: %s\nsettings: %s\n", v.Protocol.Name(), v.Request.Model, v.settings())
+func (v *View) outline() (parts []string) {
+	add := func(format string, args ...any) { parts = append(parts, fmt.Sprintf(format, args...)) }
+	add("protocol: %s\nmodel: %s\nsettings: %s\n", v.Protocol.Name(), v.Request.Model, v.settings())
 	for _, tool := range v.tools() {
-		fmt.Fprintf(&out, "tool: %s\n", tool)
+		add("tool: %s\n", tool)
 	}
 	if system := v.system(); system != "" {
-		fmt.Fprintf(&out, "system: %s\n", system)
+		add("system: %s\n", system)
 	}
 	for _, entry := range v.Entries[v.promptEnd():] {
 		for i, part := range entry.Parts {
@@ -88,9 +92,9 @@ func (v *View) outline() string {
 				label = string(entry.Role)
 			}
 			if entry.facts[i].text != "" {
-				fmt.Fprintf(&out, "%s: %s\n", label, entry.facts[i].text)
+				add("%s: %s\n", label, entry.facts[i].text)
 			}
 		}
 	}
-	return out.String()
+	return parts
 }

@@ -40,6 +40,8 @@ type fact struct {
 	// original is the text before it was normalised, and exact its digest.
 	original string
 	exact    digest
+	// redacted says that text holds a marker in place of a secret.
+	redacted bool
 }
 
 // Reader parses requests. Agents resend their history on every call, so it
@@ -48,6 +50,7 @@ type Reader struct {
 	*Normaliser
 	entries              map[entryKey]*Entry
 	prompts, definitions map[string]string
+	fitting              map[digest]bool
 	cached               int
 }
 
@@ -60,7 +63,7 @@ const maxCachedBytes = 32 << 20
 
 // NewReader returns a reader that compares text as normaliser leaves it.
 func NewReader(normaliser *Normaliser) *Reader {
-	return &Reader{Normaliser: normaliser, entries: map[entryKey]*Entry{}, prompts: map[string]string{}, definitions: map[string]string{}}
+	return &Reader{Normaliser: normaliser, entries: map[entryKey]*Entry{}, prompts: map[string]string{}, definitions: map[string]string{}, fitting: map[digest]bool{}}
 }
 
 // Ignore adds patterns whose matches do not count, from the next Read on.
@@ -115,7 +118,7 @@ func (r *Reader) entry(protocol wire.Protocol, raw string) *Entry {
 }
 
 func newFact(normalised, exact string) fact {
-	return fact{normalised, digestOf(normalised), exact, digestOf(exact)}
+	return fact{normalised, digestOf(normalised), exact, digestOf(exact), strings.Contains(normalised, markerStart)}
 }
 
 func (r *Reader) prompt(text string) string {
@@ -139,6 +142,7 @@ func (r *Reader) forget() {
 	clear(r.entries)
 	clear(r.prompts)
 	clear(r.definitions)
+	clear(r.fitting)
 	r.cached = 0
 }
 

@@ -10,8 +10,6 @@ import (
 	"github.com/retake-dev/retake/internal/wire"
 )
 
-const acceptAdvice = "If the difference is noise, add it to Replay.Ignore; --accept-changes serves the history by position."
-
 // candidate is a recorded step that a request might repeat.
 type candidate struct {
 	thread *thread
@@ -187,7 +185,7 @@ func (ex *Exchange) unmatched(candidates []*candidate) error {
 		return nil
 	case len(due) > 0:
 		label := fmt.Sprintf("step %d", due[0].step.Index)
-		return run.Divergedf("a request differs from %s of the recording. %s\n%s", label, acceptAdvice, due[0].request.Diff(due[0].recorded, label))
+		return differs(due[0].request.Diff(due[0].recorded, label), "a request differs from %s of the recording", label)
 	case s.From == nil:
 		return ex.beyondRecording()
 	case ex.thread != nil:
@@ -212,7 +210,7 @@ func (c *candidate) distance() int {
 }
 
 func (ex *Exchange) beyondRecording() error {
-	const message = "the program made a request that the recording does not hold. Use --from to go on live"
+	const message = "the program made a request that the recording does not hold"
 	s := ex.gate.script
 	for i, step := range slices.Backward(s.steps) {
 		if step.Kind != run.ModelStep || ex.thread != nil && step.Thread != ex.thread.id {
@@ -222,9 +220,9 @@ func (ex *Exchange) beyondRecording() error {
 		if err != nil {
 			return err
 		}
-		return run.Divergedf("%s.\n%s", message, ex.base.Diff(last, fmt.Sprintf("step %d", i)))
+		return unrecorded(ex.base.Diff(last, fmt.Sprintf("step %d", i)), message)
 	}
-	return run.Divergedf(message)
+	return unrecorded("", message)
 }
 
 func rewritten() error {

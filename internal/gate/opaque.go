@@ -64,7 +64,7 @@ func (o *Opaque) decide() error {
 	}
 	if recorded == nil && s.From == nil {
 		if o.request.Method == http.MethodPost || !harmless(o.request.Method, o.request.Path) {
-			return run.Divergedf("the program sent %s %s, which the recording does not hold. Use --from to go on live", o.request.Method, o.request.Path)
+			return unrecorded("", "the program sent %s %s, which the recording does not hold", o.request.Method, o.request.Path)
 		}
 		// Programs look up models or warm a connection now and then, and cope without.
 		o.Recorded = &Response{Status: http.StatusNotFound}
@@ -116,10 +116,11 @@ func (o *Opaque) find() (*run.Step, error) {
 		if err != nil {
 			return nil, err
 		}
-		switch text := o.normalised(step.Exchange.Header, body); {
-		case text == wanted && !s.used[i]:
+		text := o.normalised(step.Exchange.Header, body)
+		switch same := conversation.Fits(wanted, text); {
+		case same && !s.used[i]:
 			return step, nil
-		case text == wanted:
+		case same:
 			repeated = step
 		case due == nil && !s.used[i] && s.inHistory(step) && !s.excused(step):
 			due, dueBody = step, text
@@ -129,12 +130,12 @@ func (o *Opaque) find() (*run.Step, error) {
 	case repeated != nil || due == nil:
 		return repeated, nil
 	case s.AcceptChanges:
+		s.accept(Change{Step: due.Index, Sent: string(o.request.Body), Header: o.request.Header})
 		return due, nil
 	case s.From != nil && harmless(o.request.Method, o.request.Path):
 		return nil, nil
 	}
-	return nil, run.Divergedf("%s %s differs from step %d. %s\n%s", o.request.Method, o.request.Path, due.Index, acceptAdvice,
-		conversation.DiffArgs("recorded", dueBody, wanted))
+	return nil, differs(conversation.DiffArgs("recorded", dueBody, wanted), "%s %s differs from step %d", o.request.Method, o.request.Path, due.Index)
 }
 
 func (o *Opaque) normalised(header map[string]string, body []byte) string {

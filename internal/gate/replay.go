@@ -20,6 +20,8 @@ type Replay struct {
 	Args, Result *string
 
 	AcceptChanges bool
+	// Accepted, if set, hears of each change that AcceptChanges lets pass, under the gate's lock.
+	Accepted func(Change)
 	// Loop says that the built-in loop drives, which asks the gate about every
 	// call and takes results in the model's form.
 	Loop bool

@@ -107,13 +107,15 @@ func (ex *Exchange) fromRecording() (*Round, error) {
 	g, s := ex.gate, ex.gate.script
 	ex.recorded = s.next(ex.thread)
 	ex.thread.ahead, s.used[ex.recorded.Index] = ex.thread.ahead[1:], true
-	if _, err := ex.adopt(ex.inherited(ex.recorded)); err != nil {
+	sent, err := ex.adopt(ex.inherited(ex.recorded))
+	if err != nil {
 		return nil, err
 	}
 	view, err := g.recordedRequest(ex.recorded.Index)
 	if err != nil {
 		return nil, err
 	}
+	s.acceptRequest(ex.recorded.Index, sent, view)
 	delete(s.heads, ex.recorded.Index)
 	ex.step, ex.shared = g.repeat(ex.recorded, ex.thread.parent)
 	response, err := g.recordedResponse(ex.recorded)

@@ -100,15 +100,21 @@ func (g *Gate) findUnprompted(request ToolCall, parent *call) (*run.Step, error)
 			return candidates[at], nil
 		}
 	}
+	wanted := normalised(request.Args)
+	if at := slices.IndexFunc(candidates, func(c *run.Step) bool {
+		return conversation.Fits(wanted, normalised(cmp.Or(c.Call.Input, c.Call.Args)))
+	}); at >= 0 {
+		return candidates[at], nil
+	}
 	due := slices.IndexFunc(candidates, func(c *run.Step) bool { return s.inHistory(c) && (parent != nil || !g.replaceable(c)) })
 	switch {
 	case due >= 0 && s.AcceptChanges:
+		s.accept(Change{Step: candidates[due].Index, Sent: request.Args})
 		return candidates[due], nil
 	case due >= 0:
-		return nil, run.Divergedf("the call of %s differs from step %d. %s\n%s", request.Name, candidates[due].Index, acceptAdvice,
-			conversation.DiffArgs("recorded", candidates[due].Call.Args, request.Args))
+		return nil, differs(conversation.DiffArgs("recorded", candidates[due].Call.Args, request.Args), "the call of %s differs from step %d", request.Name, candidates[due].Index)
 	case s.From == nil:
-		return nil, run.Divergedf("the program called %s with %s, which the recording does not hold. Use --from to go on live", request.Name, run.Clip(request.Args, 200))
+		return nil, unrecorded("", "the program called %s with %s, which the recording does not hold", request.Name, run.Clip(request.Args, 200))
 	case len(candidates) > 0 && candidates[0].Index == s.From.Step:
 		return candidates[0], nil
 	}

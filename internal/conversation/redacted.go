@@ -1,0 +1,117 @@
+package conversation
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const markerStart = "[REDACTED:"
+
+var (
+	marker   = regexp.MustCompile(`\[REDACTED:[\w-]+\]`)
+	armoured = regexp.MustCompile(`^-----BEGIN [A-Z ]+-----(?s:.*?)-----END [A-Z ]+-----`)
+)
+
+// Fits reports whether text equals recorded text, in which each redaction marker
+// stands for one value: a word, all between the quotes around it, or a key's block.
+// It stands for no more, or it would hide a change beside it.
+func Fits(text, recorded string) bool {
+	if text == recorded || !strings.Contains(recorded, markerStart) {
+		return text == recorded
+	}
+	literals := marker.Split(recorded, -1)
+	if !strings.HasPrefix(text, literals[0]) {
+		return false
+	}
+	starts := []int{len(literals[0])}
+	for i, literal := range literals[1:] {
+		var next []int
+		// Values that begin within one word end with it, so each place is tried once.
+		tried := -1
+		for _, start := range starts {
+			if start <= tried {
+				continue
+			}
+			end := start + longestValue(text[start:], literals[i], literal)
+			for at := start; at <= end; at++ {
+				if strings.HasPrefix(text[at:], literal) {
+					next = append(next, at+len(literal))
+				}
+			}
+			tried = end
+		}
+		starts = next
+	}
+	return slices.Contains(starts, len(text))
+}
+
+// longestValue measures how much of text a marker between before and after can stand for.
+func longestValue(text, before, after string) int {
+	if block := armoured.FindString(text); block != "" {
+		return len(block)
+	}
+	ends := func(r rune) bool { return unicode.IsSpace(r) || r == '"' }
+	switch {
+	case strings.HasSuffix(before, "-----") || strings.HasSuffix(before, "-----\n") || strings.HasSuffix(before, `-----\n`):
+		return max(0, strings.Index(text, "-----END "))
+	case strings.HasSuffix(before, `"`) && strings.HasPrefix(strings.TrimLeft(after, `\`), `"`):
+		ends = func(r rune) bool { return r == '"' || r == '\n' }
+	case strings.HasSuffix(before, "'") && strings.HasPrefix(after, "'"):
+		ends = func(r rune) bool { return r == '\'' || r == '\n' }
+	}
+	escaped := false
+	for at, r := range text {
+		if ends(r) && (!escaped || r != '"') {
+			return at
+		}
+		escaped = r == '\\' && !escaped
+	}
+	return len(text)
+}
+
+// fits is Fits for two parts. It keeps its answers, as each request repeats the last.
+func (r *Reader) fits(ours, recorded fact) bool {
+	if ours.sum == recorded.sum || !recorded.redacted {
+		return ours.sum == recorded.sum
+	}
+	pair := ours.sum.then(recorded.sum)
+	fits, known := r.fitting[pair]
+	if !known {
+		fits = Fits(ours.text, recorded.text)
+		r.fitting[pair] = fits
+	}
+	return fits
+}
+
+// sameTexts compares two sorted lists, whose order a marker may have changed.
+func sameTexts(ours, recorded []string) bool {
+	if len(ours) != len(recorded) || slices.Equal(ours, recorded) {
+		return len(ours) == len(recorded)
+	}
+	left := slices.Clone(recorded)
+	for _, text := range ours {
+		at := slices.Index(left, text)
+		if at < 0 {
+			at = slices.IndexFunc(left, func(other string) bool { return Fits(text, other) })
+		}
+		if at < 0 {
+			return false
+		}
+		left = slices.Delete(left, at, at+1)
+	}
+	return true
+}
+
+// asRecorded puts the recorded form in place of each text that differs from it
+// only in redacted values, which a diff should neither count nor show.
+func asRecorded(texts, recorded []string) []string {
+	redacted := slices.DeleteFunc(slices.Clone(recorded), func(text string) bool { return !strings.Contains(text, markerStart) })
+	for i, text := range texts {
+		if at := slices.IndexFunc(redacted, func(other string) bool { return Fits(text, other) }); at >= 0 && !slices.Contains(recorded, text) {
+			texts[i] = redacted[at]
+		}
+	}
+	return texts
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/retake-dev/retake/internal/analysis/trial"
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/replay"
 	"github.com/retake-dev/retake/internal/run"
@@ -15,6 +16,8 @@ func init() { commands = append(commands, replayCommand) }
 
 func replayCommand(a *app) *cobra.Command {
 	var flags replayFlags
+	var batch batchFlags
+	var samples int
 	var plan, asJSON bool
 	command := &cobra.Command{
 		Use:   "replay RUN [--from CKP] [flags] [-- CMD...]",
@@ -26,29 +29,43 @@ is a new run, and the original never changes.
 Without --from, the whole run is replayed offline: no model is called, and no
 tool runs unless --tool-policy says so.
 
-Exit codes: 0 done, 1 the run failed, 2 bad usage, 3 the program diverged from
-the recording, 4 stopped by policy.`,
+One lucky fork proves nothing: --samples makes many, and --check judges each.
+
+Exit codes: 0 done, 1 the run or its check failed, 2 bad usage, 3 the program
+diverged from the recording, 4 stopped by policy.`,
 		Example: `  retake replay last
   retake replay last --from tool:send_email --plan
   retake replay last --from 12 --system @prompt.txt --tool-policy reuse_result
-  retake replay last --from 12 --mock-tool 'charge_card={"paid":true}'`,
+  retake replay last --from 12 --mock-tool 'charge_card={"paid":true}'
+  retake replay last --from 12 --samples 20 --check 'grep -q refunded'`,
 		RunE: func(command *cobra.Command, args []string) error {
-			request, err := flags.parse()
+			request, err := flags.parseWith(command, args)
 			if err != nil {
 				return err
 			}
-			if dash := command.ArgsLenAtDash(); dash >= 0 {
-				args, request.Command = args[:dash], args[dash:]
+			spec, err := batch.parse(a, request)
+			if err != nil {
+				return err
 			}
-			if len(args) != 1 {
-				return run.Usagef("replay takes one run: an id, a unique prefix or \"last\". A command to start goes after --")
-			}
-			if request.Run = args[0]; asJSON && !plan {
-				return run.Usagef("--json goes with --plan, as a replay's stdout is its program's; `retake inspect last --json` shows the fork")
+			checked := spec.Check.Command != ""
+			sampled := command.Flags().Changed("samples") || checked && asJSON && !plan
+			switch {
+			case (sampled || checked) && request.From == "":
+				return run.Usagef("--samples and --check judge forks, so they need --from; --from 0 runs all of it again")
+			case !sampled && command.Flags().Changed("parallel"):
+				return run.Usagef("--parallel goes with --samples")
+			case asJSON && !plan && !sampled:
+				return run.Usagef("--json goes with --plan, --samples or --check, as a replay's stdout is its program's; `retake inspect last --json` shows the fork")
 			}
 			engine, err := a.engine()
 			if err != nil {
 				return err
+			}
+			if sampled && !plan {
+				return a.sample(command.Context(), engine, spec, samples, asJSON)
+			}
+			if request.Rules.Batch = sampled; sampled {
+				engine.Asker = nil
 			}
 			prepared, err := engine.Prepare(command.Context(), request)
 			if err != nil {
@@ -57,17 +74,18 @@ the recording, 4 stopped by policy.`,
 			if plan {
 				return a.showPlan(command, prepared, asJSON)
 			}
-			return a.startReplay(command.Context(), engine, prepared)
+			return a.startReplay(command.Context(), engine, prepared, spec.Check)
 		},
 	}
 	flags.register(command.Flags())
+	command.Flags().IntVar(&samples, "samples", 1, "make `N` unattended forks, and show their pass rate and distinct outcomes")
+	batch.register(command.Flags())
 	command.Flags().BoolVar(&plan, "plan", false, "show what would be reused, executed, mocked, asked or blocked, and start nothing")
-	command.Flags().BoolVar(&asJSON, "json", false, "print the plan as JSON")
-	command.Flags().BoolVar(&flags.request.Yes, "yes", false, "approve the built-in tools' permission prompts, and commands without a sandbox; it never answers for your tools")
+	command.Flags().BoolVar(&asJSON, "json", false, "print the plan or the samples as JSON")
 	return command
 }
 
-func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *replay.Prepared) error {
+func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *replay.Prepared, check trial.Check) error {
 	// A program gets its signals itself.
 	if prepared.Driver != run.ProgramDriver {
 		var stop context.CancelFunc
@@ -81,7 +99,14 @@ func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *
 			a.say("%s %s (%s)", step.Call.Name, run.Clip(display.OneLine(step.Call.Args), 80), step.Source)
 		}
 	}
+	var view *replay.View
+	if check.Command != "" {
+		engine.Keep = func(kept *replay.View) { view = kept }
+	}
 	fork, err := prepared.Start(ctx)
+	if view != nil {
+		defer view.Close()
+	}
 	if fork == nil {
 		return err
 	}
@@ -105,6 +130,9 @@ func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *
 		code = exitInterrupted
 	} else if err != nil {
 		a.say("%v", err)
+	}
+	if check.Command != "" && code != exitInterrupted {
+		code = a.checkFork(ctx, engine, check, trial.Ended{Run: fork, Err: err, View: view})
 	}
 	hints := [][2]string{next}
 	if fork.Copy != "" && err == nil && (counts.wrote || fork.FilesAfter != 0) {

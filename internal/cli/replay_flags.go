@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -26,8 +27,16 @@ type replayFlags struct {
 }
 
 func (f *replayFlags) register(flags *pflag.FlagSet) {
-	f.flags, flags.SortFlags = flags, false
 	flags.StringVar(&f.request.From, "from", "", "fork at `CKP`: a checkpoint id, a step number or tool:NAME[#n]")
+	f.registerForAnyCheckpoint(flags)
+	flags.StringVar(&f.message, "message", "", "replace the user's `TEXT` where a turn begins, or add it before any other model call")
+	flags.StringVar(&f.args, "args", "", "give the checkpoint's tool call these arguments, as `JSON` or @file")
+	flags.StringVar(&f.result, "result", "", "give the checkpoint's tool call this result, as `DATA` like that of --mock-tool")
+}
+
+// registerForAnyCheckpoint adds the flags that mean the same wherever a fork begins.
+func (f *replayFlags) registerForAnyCheckpoint(flags *pflag.FlagSet) {
+	f.flags, flags.SortFlags = flags, false
 	flags.StringArrayVar(&f.policies, "tool-policy", nil, "`[TOOL=]POLICY` for one tool, a glob or all: reuse_result, re_execute, mock_result, manual_confirm or forbid_replay")
 	flags.StringArrayVar(&f.mocks, "mock-tool", nil, "`TOOL=DATA` mocks a tool with JSON, text or @file")
 	flags.StringVar(&f.onMiss, "on-miss", "", "`ANSWER` for a call with no recorded result: stop, nearest, error or execute")
@@ -37,10 +46,24 @@ func (f *replayFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.request.Edit.Model, "model", "", "go on with model `M`")
 	flags.StringVar(&f.request.Provider, "provider", "", "go on with provider `ID` of the config, which may speak another protocol")
 	flags.StringVar(&f.system, "system", "", "replace the system prompt with `TEXT` or @file")
-	flags.StringVar(&f.message, "message", "", "replace the user's `TEXT` where a turn begins, or add it before any other model call")
-	flags.StringVar(&f.args, "args", "", "give the checkpoint's tool call these arguments, as `JSON` or @file")
-	flags.StringVar(&f.result, "result", "", "give the checkpoint's tool call this result, as `DATA` like that of --mock-tool")
 	flags.StringArrayVar(&f.fields, "set", nil, "set `PATH=VALUE` in each live request, as in temperature=0")
+	flags.BoolVar(&f.request.Yes, "yes", false, "approve the built-in tools' permission prompts, and commands without a sandbox; it never answers for your tools")
+}
+
+// parseWith also takes the run, and the command after --, from the arguments.
+func (f *replayFlags) parseWith(command *cobra.Command, args []string) (replay.Request, error) {
+	request, err := f.parse()
+	if err != nil {
+		return request, err
+	}
+	if dash := command.ArgsLenAtDash(); dash >= 0 {
+		args, request.Command = args[:dash], args[dash:]
+	}
+	if len(args) != 1 {
+		return request, run.Usagef("%s takes one run: an id, a unique prefix or \"last\". A command to start goes after --", command.Name())
+	}
+	request.Run = args[0]
+	return request, nil
 }
 
 func (f *replayFlags) parse() (request replay.Request, err error) {

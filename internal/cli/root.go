@@ -59,7 +59,7 @@ Start with "retake demo", then "retake record -- YOUR_AGENT".`,
 		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
 	}
 	root.PersistentFlags().StringVar(&a.configFile, "config", "", "read settings from `FILE`, over those of the other config files")
-	root.PersistentFlags().StringVar(&a.storeDir, "store", "", "keep runs in `DIR` instead of $RETAKE_HOME/store")
+	root.PersistentFlags().StringVar(&a.storeDir, "store", os.Getenv("RETAKE_STORE"), "keep runs in `DIR` instead of $RETAKE_STORE or $RETAKE_HOME/store")
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}

@@ -198,6 +198,9 @@ func (r *Rules) ask(c Choice, s Situation, cause Cause, options ...Action) Decis
 // to be harmless. Only a flag that names it, or a person, lets it through.
 func (r *Rules) DecideOpaque(name string, s Situation) (Choice, Decision) {
 	c := Choice{Tool: name, Policy: run.ManualConfirm, Origin: FromDefault, Setting: "the default for opaque steps"}
+	if pattern, ok := best(r.Config, name, ruleLevelRank); ok {
+		c.Level = r.Config[pattern].Level
+	}
 	if pattern, ok := best(r.Config, name, rulePolicyRank); ok {
 		c.set(r.Config[pattern].Policy, FromConfig, "Replay.Tools[%s]", pattern)
 	}
@@ -212,6 +215,8 @@ func (r *Rules) DecideOpaque(name string, s Situation) (Choice, Decision) {
 		return c, Decision{Action: Serve}
 	case s.Place == InHistory:
 		return c, r.ask(c, s, Opaque, Reuse)
+	case c.Policy == run.ReExecute && r.Batch && c.Level == run.ExternalIrreversible:
+		return c, r.ask(c, s, Irreversible, Reuse)
 	case c.Policy == run.ReExecute:
 		return c, Decision{Action: Execute}
 	case c.Policy == run.ReuseResult && s.Lookup == Found:

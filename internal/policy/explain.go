@@ -10,16 +10,40 @@ import (
 
 // Explain says why a call stops a replay, and which flags would let it go on.
 func (r *Rules) Explain(c Choice, s Situation, d Decision) string {
+	return "stopped at " + r.explain(c, s, d, r.waysOn(c, s, d.Cause))
+}
+
+// Foretell says why a call would stop the forks of a batch, before any has started.
+// avoidable means that the model need not make the call again.
+func (r *Rules) Foretell(c Choice, s Situation, d Decision, avoidable bool) string {
+	ways := r.waysOn(c, s, d.Cause)
+	if avoidable {
+		ways = append(ways, [2]string{policyFlag(c.Tool, run.ForbidReplay), "start all the same, and count the forks that call it apart"})
+	}
+	return r.explain(c, s, d, ways)
+}
+
+func policyFlag(tool string, policy run.Policy) string {
+	return "--tool-policy " + run.ShellQuote(tool+"="+string(policy))
+}
+
+func (r *Rules) explain(c Choice, s Situation, d Decision, ways [][2]string) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "stopped at %s (%s): %s", c.Tool, c.Level, d.Cause)
+	fmt.Fprintf(&text, "%s (%s): %s", c.Tool, c.Level, d.Cause)
 	if d.Cause == Forbidden || d.Cause == NeedsConfirm {
 		fmt.Fprintf(&text, ", from %s", c.Setting)
 	}
-	if d.Action == Ask && !s.Attended {
+	switch {
+	case r.Batch && d.Cause == Irreversible:
+		text.WriteString(", so it never executes under --samples or bisect")
+	case r.Batch && d.Cause == NotDeclared:
+		text.WriteString(", so --samples and bisect need a stated policy")
+	case r.Batch && d.Action == Ask:
+		text.WriteString(", and nobody is asked under --samples or bisect")
+	case d.Action == Ask && !s.Attended:
 		text.WriteString(", and nobody is here to ask")
 	}
 	text.WriteString(".\nTo go on, add one of:")
-	ways := r.waysOn(c, s, d.Cause)
 	width := 0
 	for _, way := range ways {
 		width = max(width, len(way[0]))
@@ -37,11 +61,11 @@ func (r *Rules) waysOn(c Choice, s Situation, cause Cause) [][2]string {
 			ways = append(ways, [2]string{flag, meaning})
 		}
 	}
-	flag := func(policy run.Policy) string { return "--tool-policy " + run.ShellQuote(c.Tool+"="+string(policy)) }
+	flag := func(policy run.Policy) string { return policyFlag(c.Tool, policy) }
 	mayRun := !s.Absent && (s.Place != InHistory || r.Offline) && (!r.Batch || c.Level != run.ExternalIrreversible)
 	if strings.HasPrefix(c.Tool, OpaquePrefix) {
 		add(s.Lookup == Found, flag(run.ReuseResult), "hand the program the recorded reply")
-		add(s.Place != InHistory, flag(run.ReExecute), "send the request")
+		add(s.Place != InHistory && cause != Irreversible, flag(run.ReExecute), "send the request")
 		return ways
 	}
 	if cause == Container {

@@ -3,6 +3,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -50,6 +51,8 @@ type Engine struct {
 	Invite func(Invitation)
 	// Asker is nil when nobody is there.
 	Asker gate.Asker
+	// Keep, if set, is handed a fork's view of its files, and must close it.
+	Keep func(*View)
 	// DemoModel takes the place of every provider in a run that is marked Demo.
 	DemoModel http.Handler
 }
@@ -102,7 +105,13 @@ func (e *Engine) drive(ctx context.Context, options gate.Options, routes []proxy
 	}
 	session := &proxy.Session{Gate: g, Routes: routes}
 	server.Add(session)
+	detach := func() bool { return false }
+	if options.Rules.Batch {
+		// A batch can be cancelled with no signal that would reach its programs.
+		detach = context.AfterFunc(ctx, func() { _ = g.Stop(context.Canceled) })
+	}
 	ending := driver(session)
+	detach()
 	if options.Replay != nil && options.Replay.Attached {
 		server.Drain()
 	}
@@ -110,6 +119,11 @@ func (e *Engine) drive(ctx context.Context, options gate.Options, routes []proxy
 	server.Close()
 	return g.Finish(ending)
 }
+
+var errProgram = errors.New("the program")
+
+// IsProgramFailure reports whether a run failed only in that its program did.
+func IsProgramFailure(err error) bool { return errors.Is(err, errProgram) }
 
 // runProgram runs a command against a session. mode is its RETAKE_MODE.
 // relocate, if set, moves it into a fork's copy of the workspace.
@@ -135,9 +149,9 @@ func (e *Engine) runProgram(session *proxy.Session, mode string, p program.Progr
 	case exit.Interrupted:
 		ending.Err = context.Canceled
 	case exit.Signal != nil:
-		ending.Err = fmt.Errorf("the program was ended by a signal: %v", exit.Signal)
+		ending.Err = fmt.Errorf("%w was ended by a signal: %v", errProgram, exit.Signal)
 	case exit.Code != 0:
-		ending.Err = fmt.Errorf("the program ended with exit code %d", exit.Code)
+		ending.Err = fmt.Errorf("%w ended with exit code %d", errProgram, exit.Code)
 	}
 	if err == nil && session.Gate.ModelCalls() == 0 {
 		e.Warn("the program made no model call through Retake. " + advice)

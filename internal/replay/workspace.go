@@ -104,6 +104,10 @@ func (p *Prepared) furnish(ctx context.Context, options *gate.Options) (closeToo
 	env := e.toolEnv(fork.Workspace, fork.ID, p.yes)
 	confinement := sandboxOptions(env)
 	confinement.Copy, confinement.Shadowed, confinement.Scratch, env.Dir = dir, copied.Shadowed, scratch, dir
+	if e.Keep != nil {
+		e.Keep(&View{confinement: confinement, remaps: sandboxed && len(copied.Shadowed) > 0, Close: cleanUp})
+		cleanUp = nothing
+	}
 	switch {
 	case !p.Loop && sandboxed:
 		p.relocate = func(started *program.Program) (err error) {

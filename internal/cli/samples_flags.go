@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/retake-dev/retake/internal/analysis/trial"
+	"github.com/retake-dev/retake/internal/replay"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// batchFlags are the flags that say how forks are judged, and how many run at once.
+type batchFlags struct {
+	flags *pflag.FlagSet
+	spec  trial.Spec
+}
+
+func (f *batchFlags) register(flags *pflag.FlagSet) {
+	f.flags = flags
+	flags.StringVar(&f.spec.Check.Command, "check", "", "judge each fork with the shell command `CMD`, which gets the final answer on stdin and the fork's id in RETAKE_RUN; exit 0 is a pass")
+	flags.DurationVar(&f.spec.Check.Timeout, "check-timeout", trial.DefaultTimeout, "end a check after `TIME`")
+	flags.IntVar(&f.spec.Parallel, "parallel", trial.DefaultParallel, "run `N` forks at once")
+}
+
+func (f *batchFlags) parse(a *app, request replay.Request) (spec trial.Spec, err error) {
+	spec = f.spec
+	switch spec.Request = request; {
+	case f.flags.Changed("check") && strings.TrimSpace(spec.Check.Command) == "":
+		return spec, run.Usagef("--check is empty; give a shell command that exits 0 for a good run")
+	case spec.Check.Timeout <= 0:
+		return spec, run.Usagef("--check-timeout must be above zero, as in 30s")
+	case spec.Parallel < 1:
+		return spec, run.Usagef("--parallel must be from 1 to %d", trial.MaxParallel)
+	}
+	if spec.Check.Store = a.storeDir; a.storeDir != "" && !strings.Contains(a.storeDir, "://") {
+		spec.Check.Store, err = filepath.Abs(a.storeDir)
+	}
+	return spec, err
+}

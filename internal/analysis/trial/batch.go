@@ -125,6 +125,8 @@ func (b *Batch) Run(ctx context.Context, next func(pending []string) (checkpoint
 			continue
 		case ended.Verdict != Errored:
 			errorsInARow = 0
+		case errors.Is(ended.err, ErrCannotStart):
+			halt = cmp.Or(halt, run.Usagef("%w", ended.err))
 		default:
 			if errorsInARow++; errorsInARow == mostErrors {
 				halt = cmp.Or(halt, fmt.Errorf("gave up after %d errors in a row: %s", mostErrors, ended.Reason))

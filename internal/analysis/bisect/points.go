@@ -1,0 +1,81 @@
+package bisect
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/retake-dev/retake/internal/analysis/trial"
+	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/replay"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// Point is the checkpoint just before a step that a fork could do differently.
+type Point struct {
+	Step       int    `json:"step"`
+	Checkpoint string `json:"checkpoint"`
+}
+
+// aim settles which run is meant, and where its earliest fork begins.
+func (s *Search) aim(ctx context.Context, e *replay.Engine, spec *trial.Spec) error {
+	request := &spec.Request
+	meant, err := e.Store.Run(ctx, request.Run)
+	if err != nil {
+		return err
+	}
+	if request.Run == "last" && madeBySearch(e.Home, meant) {
+		request.Run = meant.ParentID
+		s.Notes = append(s.Notes, fmt.Sprintf("the last run is a fork that bisect made, so this is about its parent, %s", meant.ParentID))
+	} else {
+		request.Run = meant.ID
+	}
+	if meant.Status == run.Running && request.Run == meant.ID {
+		return run.Usagef("%s is still running; bisect it when it has ended", meant.ID)
+	}
+	request.From = "0"
+	prepared, err := e.Prepare(ctx, replay.Request{Run: request.Run, From: request.From, Driver: request.Driver, Command: request.Command})
+	if err != nil || !prepared.Loop {
+		return err
+	}
+	thread, err := trial.MainThread(ctx, prepared.Recording)
+	if err != nil || len(thread) == 0 {
+		return err
+	}
+	request.From = strconv.Itoa(thread[0])
+	// Or the check would be given the answer to an earlier turn.
+	if slices.ContainsFunc(thread[1:], func(step int) bool { return prepared.Recording.Steps[step].Exchange.BeginsTurn }) {
+		request.Continue = true
+		s.Notes = append(s.Notes, "each fork gets the user's later turns as they were recorded, whatever its model says")
+	}
+	return nil
+}
+
+// points leaves out a call whose result is reused, since a fork before it is the
+// same as one after it, and the steps inside a call, for which the call stands.
+func points(batch *trial.Batch) (points []Point) {
+	prepared := batch.Prepared
+	steps := prepared.Recording.Steps
+	redone, lastAsked := map[int]bool{}, run.NoStep
+	for _, call := range batch.Plan.Calls {
+		redone[call.Step] = call.Action == policy.Execute || call.Action == policy.Mock
+	}
+	followed := func(step run.Step) bool { return !prepared.Loop || step.Thread == prepared.Thread() }
+	for i, step := range steps {
+		if step.Kind == run.ModelStep && followed(step) {
+			lastAsked = i
+		}
+	}
+	for _, checkpoint := range run.Checkpoints(steps) {
+		at := checkpoint.Step
+		suspect := checkpoint.Phase == run.BeforeToolCall && redone[at]
+		if checkpoint.Phase == run.BeforeModelCall && steps[at].Kind == run.ModelStep {
+			suspect = steps[at].Exchange.Outcome == run.Answered || at == lastAsked
+		}
+		if suspect && at >= prepared.History() && followed(steps[at]) && len(prepared.Recording.Containers(at)) == 0 {
+			points = append(points, Point{at, checkpoint.ID})
+		}
+	}
+	return points
+}

@@ -18,6 +18,8 @@ type Comparison struct {
 	B DiffSide `json:"b"`
 	// FirstDivergence is nil if the runs differ in no step, retried failures aside.
 	FirstDivergence *Divergence `json:"firstDivergence"`
+	// FirstCall is the first tool call that differs, whatever its level, or nil.
+	FirstCall *Divergence `json:"firstCall"`
 	// FirstWrite is the first write that differs. If none does, it is the first
 	// differing call of an undeclared tool, or nil.
 	FirstWrite *Divergence `json:"firstWrite"`
@@ -30,10 +32,10 @@ type Comparison struct {
 
 // Divergence is a place where two runs part.
 type Divergence struct {
-	// A and B are step numbers, and nil where that run has no more steps, or writes.
+	// A and B are step numbers, and nil where that run has nothing to set against the other's step.
 	A *int `json:"a"`
 	B *int `json:"b"`
-	// Kind is prompt, reply, arguments, result, only_a or only_b. For writes it can be tool.
+	// Kind is prompt, reply, arguments, result, only_a or only_b. For a call it can be tool or order.
 	Kind diff.Kind `json:"kind"`
 	// Row is the place in the comparison's steps.
 	Row int `json:"row"`
@@ -107,7 +109,8 @@ func Diff(ctx context.Context, st *store.Store, a, b *recording.Recording, rules
 		return nil, err
 	}
 	c := &Comparison{
-		A: diffSide(a), B: diffSide(b), FirstDivergence: divergence(found.First), FirstWrite: divergence(found.FirstWrite),
+		A: diffSide(a), B: diffSide(b), FirstDivergence: divergence(found.First),
+		FirstCall: divergence(found.FirstCall), FirstWrite: divergence(found.FirstWrite),
 		Undeclared: append([]string{}, found.Undeclared...), Steps: make([]DiffRow, len(found.Pairs)),
 	}
 	if found.FirstWrite != nil {
@@ -162,13 +165,21 @@ func diffRow(pair diff.Pair) DiffRow {
 func diffChanges(changes []diff.Change) []DiffChange {
 	described := make([]DiffChange, len(changes))
 	for i, change := range changes {
-		described[i] = DiffChange{change.Kind, change.Part, make([]DiffSegment, len(change.Segments)), make([]DiffField, len(change.Fields))}
-		for j, segment := range change.Segments {
-			described[i].Segments[j] = DiffSegment(segment)
-		}
+		described[i] = DiffChange{change.Kind, change.Part, diffSegments(change.Segments), make([]DiffField, len(change.Fields))}
 		for j, field := range change.Fields {
 			described[i].Fields[j] = DiffField{field.Path, json.RawMessage(field.A), json.RawMessage(field.B)}
 		}
+	}
+	return described
+}
+
+// DiffTexts compares two texts word by word.
+func DiffTexts(a, b string) []DiffSegment { return diffSegments(diff.Segments(a, b)) }
+
+func diffSegments(segments []diff.Segment) []DiffSegment {
+	described := make([]DiffSegment, len(segments))
+	for i, segment := range segments {
+		described[i] = DiffSegment(segment)
 	}
 	return described
 }

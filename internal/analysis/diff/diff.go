@@ -22,7 +22,9 @@ const (
 	Arguments Kind = "arguments"
 	Result    Kind = "result"
 	// Tool is for two writes at one place that call different tools.
-	Tool  Kind = "tool"
+	Tool Kind = "tool"
+	// Order is for two writes at one place, each of which the other run makes later.
+	Order Kind = "order"
 	OnlyA Kind = "only_a"
 	OnlyB Kind = "only_b"
 )
@@ -56,7 +58,7 @@ func (p Pair) Either() *Step {
 
 // Parting is a place where the runs differ.
 type Parting struct {
-	// A and B are nil where a run has nothing more to set against the other's step.
+	// A or B is nil where that run has nothing to set against the other's step.
 	Pair
 	Kind Kind
 	// Row is the first of the comparison's pairs that holds one of the steps.
@@ -68,6 +70,8 @@ type Comparison struct {
 	Pairs []Pair
 	// First is nil if the runs differ in nothing but failed attempts that were retried.
 	First *Parting
+	// FirstCall is the first tool call that differs, whatever its level, or nil.
+	FirstCall *Parting
 	// FirstWrite is the first write that differs. If none does, it is the first
 	// differing call of an undeclared tool, or nil.
 	FirstWrite *Parting
@@ -92,6 +96,7 @@ func Compare(ctx context.Context, st *store.Store, a, b *recording.Recording, ru
 	}
 	c := &Comparison{Pairs: interleave(aligned)}
 	c.First = firstDivergence(c.Pairs)
+	c.FirstCall = reader.firstCall(c.Pairs, lanes, func(run.Level) bool { return true })
 	if c.FirstWrite = reader.firstCall(c.Pairs, lanes, run.Level.IsWrite); c.FirstWrite == nil {
 		c.FirstWrite = reader.firstCall(c.Pairs, lanes, func(level run.Level) bool { return level == run.Undeclared })
 	}
@@ -120,43 +125,5 @@ func firstDivergence(pairs []Pair) *Parting {
 			first.B = later.B
 		}
 	}
-	return first
-}
-
-// firstCall holds the wanted calls of each thread against each other in order,
-// whatever was said or read between them.
-func (r *reader) firstCall(pairs []Pair, lanes []lane, wanted func(run.Level) bool) (first *Parting) {
-	rows := map[*Step]int{nil: len(pairs)}
-	for row, pair := range pairs {
-		for _, step := range []*Step{pair.A, pair.B} {
-			if step != nil {
-				rows[step] = row
-			}
-		}
-	}
-	calls := func(steps []*Step) []*Step {
-		// The nil stands for the end.
-		return append(slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.Call == nil || !wanted(s.Level) }), nil)
-	}
-	for _, lane := range lanes {
-		a, b := calls(lane.a), calls(lane.b)
-		// Results often hold a fresh id, so only how the call ended counts.
-		for a[0] != nil && b[0] != nil && a[0].key == b[0].key && r.endAlike(a[0], b[0]) {
-			a, b = a[1:], b[1:]
-		}
-		if row := min(rows[a[0]], rows[b[0]]); row < len(pairs) && (first == nil || row < first.Row) {
-			first = &Parting{Pair: Pair{A: a[0], B: b[0]}, Row: row}
-		}
-	}
-	switch {
-	case first == nil:
-		return nil
-	case first.A != nil && first.B != nil && first.A.name != first.B.name:
-		first.Kind = Tool
-		return first
-	case first.A != nil && first.B != nil:
-		first.Changes = r.callChanges(first.A, first.B)
-	}
-	first.Kind = first.Pair.Kind()
 	return first
 }

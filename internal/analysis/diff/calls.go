@@ -1,0 +1,72 @@
+package diff
+
+import (
+	"slices"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// firstCall holds the wanted calls of each thread against each other in order,
+// whatever was said or read between them.
+func (r *reader) firstCall(pairs []Pair, lanes []lane, wanted func(run.Level) bool) (first *Parting) {
+	rows := map[*Step]int{nil: len(pairs)}
+	for row, pair := range pairs {
+		for _, step := range []*Step{pair.A, pair.B} {
+			if step != nil {
+				rows[step] = row
+			}
+		}
+	}
+	calls := func(steps []*Step) []*Step {
+		// The nil stands for the end.
+		return append(slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.Call == nil || !wanted(s.Level) }), nil)
+	}
+	for _, lane := range lanes {
+		a, b := calls(lane.a), calls(lane.b)
+		for a[0] != nil && b[0] != nil && r.sameAction(a[0], b[0]) {
+			a, b = a[1:], b[1:]
+		}
+		if row := min(rows[a[0]], rows[b[0]]); row < len(pairs) && (first == nil || row < first.Row) {
+			first = r.parting(a, b, func(s *Step) bool { return pairs[rows[s]].A != nil && pairs[rows[s]].B != nil })
+			first.Row = min(rows[first.A], rows[first.B])
+		}
+	}
+	return first
+}
+
+func (r *reader) sameAction(a, b *Step) bool {
+	if a.key != b.key || !r.endAlike(a, b) {
+		return false
+	}
+	// A write's result often holds a fresh id. But a refusal may be plain text,
+	// with no mark of an error, so results must be alike.
+	mayWrite := a.Level.IsWrite() || a.Level == run.Undeclared
+	return mayWrite && a.outputWords.likeness(b.outputWords) >= 0.5 || r.text(a.output) == r.text(b.output)
+}
+
+// parting tells how the first calls of a and b differ.
+func (r *reader) parting(a, b []*Step, paired func(*Step) bool) *Parting {
+	comesIn := func(calls []*Step, call *Step) bool {
+		return slices.ContainsFunc(calls, func(s *Step) bool { return s != nil && s.key == call.key })
+	}
+	p := &Parting{Pair: Pair{A: a[0], B: b[0]}}
+	switch {
+	case p.A == nil || p.B == nil:
+	case p.A.key == p.B.key:
+		p.Changes = r.callChanges(p.A, p.B)
+	case comesIn(b, p.A) && comesIn(a, p.B):
+		p.Kind = Order
+		return p
+	case !paired(p.A) && paired(p.B):
+		p.B = nil
+	case paired(p.A) && !paired(p.B):
+		p.A = nil
+	case p.A.name != p.B.name:
+		p.Kind = Tool
+		return p
+	default:
+		p.Changes = r.callChanges(p.A, p.B)
+	}
+	p.Kind = p.Pair.Kind()
+	return p
+}

@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake-dev/retake/internal/display"
+	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/recording"
+	"github.com/retake-dev/retake/internal/report"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+func init() { commands = append(commands, diffCommand) }
+
+func diffCommand(a *app) *cobra.Command {
+	var asJSON, full bool
+	command := &cobra.Command{
+		Use:   "diff RUN [RUN]",
+		Short: "Show where two runs part, or a fork and its parent",
+		Long: `Align two runs by content, so that an extra step does not shift the rest. Show
+their first difference, the first write that differs, the files that they
+changed, and their tokens and time.
+
+The first run is A and the second is B. A fork that is named alone is B, and its
+parent is A. In a text, [-this-] is A's alone and {+this+} is B's alone.
+
+The exit code is 0 whether or not the runs differ.`,
+		Example: `  retake diff last
+  retake diff run-3f2a run-91c0
+  retake diff run-3f2a last --json | jq .firstWrite`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 && len(args) != 2 {
+				return run.Usagef("diff takes two runs, or one fork to compare with its parent")
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			comparison, err := a.compare(command.Context(), args)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return display.JSON(a.stdout, comparison)
+			}
+			view := diffView{display.New(a.stdout), comparison, full}
+			view.show()
+			view.screen.Next(a.hintsAfterDiff(view)...)
+			return nil
+		},
+	}
+	command.Flags().BoolVar(&full, "full", false, "show every difference word by word, and shorten nothing")
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
+func (a *app) compare(ctx context.Context, refs []string) (*report.Comparison, error) {
+	stored, err := a.openStore()
+	if err != nil {
+		return nil, err
+	}
+	second, err := recording.Load(ctx, stored, refs[len(refs)-1])
+	if err != nil {
+		return nil, err
+	}
+	var first *recording.Recording
+	if len(refs) == 1 {
+		first, err = report.DiffParent(ctx, stored, second)
+	} else {
+		first, err = recording.Load(ctx, stored, refs[0])
+	}
+	if err != nil {
+		return nil, err
+	}
+	rules := &policy.Rules{Config: a.config.Replay.Tools, Workspace: a.config.Replay.WorkspaceTools}
+	return report.Diff(ctx, stored, first, second, rules, a.config.Replay.Ignore...)
+}
+
+// diffView shows a comparison to a person.
+type diffView struct {
+	screen *display.Screen
+	*report.Comparison
+	full bool
+}
+
+func (v diffView) show() {
+	v.screen.Table([]string{"", "RUN", "AGENT", "STATUS", "MODEL CALLS", "TOOL CALLS", "TOKENS", "MODEL TIME", "TOOL TIME"},
+		[][]string{sideRow("A", v.A), sideRow("B", v.B)})
+	if v.FirstDivergence == nil {
+		v.screen.Heading("No step differs")
+	} else {
+		v.showSteps()
+		v.showPartings()
+	}
+	v.showFiles()
+}
+
+func sideRow(name string, side report.DiffSide) []string {
+	var tokens string
+	if side.Usage != (report.Usage{}) {
+		tokens = usageInBrief(&side.Usage)
+	}
+	took := func(ms int64) string {
+		if side.Run.Mode == run.Import && ms == 0 {
+			return ""
+		}
+		return display.Duration(time.Duration(ms) * time.Millisecond)
+	}
+	return []string{
+		name, side.Run.RunID, side.Run.Agent, string(side.Run.Status),
+		strconv.Itoa(side.ModelCalls), strconv.Itoa(side.ToolCalls), tokens, took(side.ModelMs), took(side.ToolMs),
+	}
+}
+
+func (v diffView) showFiles() {
+	const mostFiles, mostLines = 20, 12
+	if len(v.Files) == 0 {
+		return
+	}
+	v.screen.Heading("Files")
+	for i, file := range v.Files {
+		if i == mostFiles && !v.full {
+			v.screen.Block("and " + display.Count(len(v.Files)-i, "more file"))
+			break
+		}
+		line := fmt.Sprintf("%s: %s in A, %s in B", display.OneLine(file.Path), cmp.Or(string(file.A), "not changed"), cmp.Or(string(file.B), "not changed"))
+		if file.Same {
+			line += ", to the same end"
+		}
+		v.screen.Block(line)
+		if file.Diff != "" {
+			v.screen.Block(v.firstLines(file.Diff, mostLines))
+		}
+	}
+}
+
+func (a *app) hintsAfterDiff(v diffView) (hints [][2]string) {
+	idA, idB := v.A.Run.RunID, v.B.Run.RunID
+	if v.FirstDivergence == nil {
+		return [][2]string{{a.commandLine("inspect", idB), "See the steps"}}
+	}
+	if len(v.Undeclared) > 0 {
+		id := idA
+		if !v.callsUndeclared(sideA) {
+			id = idB
+		}
+		hints = append(hints, [2]string{a.commandLine("inspect", id, "--tools"), "Give the tools levels, so that diff can tell writes from reads"})
+	}
+	if !v.full {
+		hints = append(hints, [2]string{a.commandLine("diff", idA, idB, "--full"), "See every difference, word by word"})
+	}
+	at := cmp.Or(v.FirstWrite, v.FirstCall, v.FirstDivergence)
+	id, step := idB, at.B
+	if step == nil {
+		id, step = idA, at.A
+	}
+	return append(hints, [2]string{a.commandLine("inspect", id, "--checkpoint", strconv.Itoa(*step)), "See all that the model saw there"})
+}
+
+func (v diffView) callsUndeclared(side diffSide) bool {
+	for _, row := range v.Steps {
+		if step := side.of(row); step != nil && step.Level == run.Undeclared.String() {
+			return true
+		}
+	}
+	return false
+}
+
+// diffSide is the name of one of the compared runs.
+type diffSide string
+
+const (
+	sideA diffSide = "A"
+	sideB diffSide = "B"
+)
+
+var bothSides = []diffSide{sideA, sideB}
+
+func (s diffSide) of(row report.DiffRow) *report.Step {
+	if s == sideA {
+		return row.A
+	}
+	return row.B
+}

@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/retake-dev/retake/internal/analysis/diff"
+	"github.com/retake-dev/retake/internal/display"
+	"github.com/retake-dev/retake/internal/report"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// These bounds hold without --full. Lengths are in characters.
+const (
+	longestText = 300
+	// wordContext is the equal text that is kept on each side of a change.
+	wordContext = 40
+	mostFields  = 8
+	mostSpans   = 24
+)
+
+const nothing = "(none)"
+
+func (v diffView) showChanges(changes []report.DiffChange) {
+	for _, change := range changes {
+		label := string(change.Part)
+		switch a, b := sidesOf(change.Segments); {
+		case len(change.Fields) > 0:
+			v.showFields(label, change.Fields)
+		case mostlyShared(change.Segments):
+			v.screen.Changes(label, v.spans(change.Segments)...)
+		default:
+			// Marking each word of two unlike texts would make both unreadable.
+			v.showText(label, "A: "+cmp.Or(a, nothing))
+			v.showText("", "B: "+cmp.Or(b, nothing))
+		}
+	}
+}
+
+func (v diffView) showFields(label string, fields []report.DiffField) {
+	for i, field := range fields {
+		if i == mostFields && !v.full {
+			v.showText("", "and "+display.Count(len(fields)-i, "more field"))
+			return
+		}
+		v.screen.Changes(label, v.fieldSpans(field)...)
+		label = ""
+	}
+}
+
+func (v diffView) fieldSpans(field report.DiffField) []display.Span {
+	// A long text, such as a file's content, is compared word by word.
+	if min(len(field.A), len(field.B)) > wordContext && field.A[0] == '"' && field.B[0] == '"' {
+		if segments := report.DiffTexts(argsAsText(field.A), argsAsText(field.B)); mostlyShared(segments) {
+			return append([]display.Span{{Text: field.Path + ": "}}, v.spans(segments)...)
+		}
+	}
+	longest := longestText / 2
+	if v.full {
+		longest = len(field.A) + len(field.B) + len(nothing)
+	}
+	return []display.Span{{Text: fieldInBrief(field, longest)}}
+}
+
+func (v diffView) spans(segments []report.DiffSegment) (spans []display.Span) {
+	for i, segment := range segments {
+		text := segment.Text
+		switch {
+		case v.full:
+		case segment.Op != diff.Same:
+			text = v.clip(text)
+		case i >= mostSpans:
+			return append(spans, display.Span{Text: " …"})
+		case utf8.RuneCountInString(text) <= 3*wordContext:
+		case i == 0:
+			text = lastWords(text, wordContext)
+		case i == len(segments)-1:
+			text = firstWords(text, wordContext) + " …"
+		default:
+			text = firstWords(text, wordContext) + " " + lastWords(text, wordContext)
+		}
+		spans = append(spans, display.Span{Text: text, Removed: segment.Op == diff.Removed, Added: segment.Op == diff.Added})
+	}
+	return spans
+}
+
+func (v diffView) showText(label, text string) {
+	if text = strings.Join(strings.Fields(text), " "); text != "" {
+		v.screen.Changes(label, display.Span{Text: v.clip(text)})
+	}
+}
+
+func (v diffView) clip(text string) string {
+	if v.full {
+		return text
+	}
+	return run.Clip(text, longestText)
+}
+
+func (v diffView) firstLines(text string, count int) string {
+	lines := slices.Collect(strings.Lines(text))
+	if more := len(lines) - count; more > 0 && !v.full {
+		lines = append(lines[:count], "… and "+display.Count(more, "more line"))
+	}
+	for i, line := range lines {
+		lines[i] = "  " + v.clip(strings.TrimSuffix(line, "\n"))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// firstWords and lastWords keep up to count characters, and cut at a blank if there is one.
+func firstWords(text string, count int) string {
+	text = strings.TrimSuffix(run.Clip(text, count), "…")
+	if blank := strings.LastIndexByte(text, ' '); blank > 0 {
+		return text[:blank]
+	}
+	return text
+}
+
+func lastWords(text string, count int) string {
+	characters := []rune(text)
+	if len(characters) <= count {
+		return text
+	}
+	text = string(characters[len(characters)-count:])
+	return "…" + text[max(0, strings.IndexByte(text, ' ')):]
+}
+
+func sidesOf(segments []report.DiffSegment) (a, b string) {
+	var inA, inB strings.Builder
+	for _, segment := range segments {
+		if segment.Op != diff.Added {
+			inA.WriteString(segment.Text)
+		}
+		if segment.Op != diff.Removed {
+			inB.WriteString(segment.Text)
+		}
+	}
+	return inA.String(), inB.String()
+}
+
+// mostlyShared reports whether the shorter text is for the most part in the other.
+func mostlyShared(segments []report.DiffSegment) bool {
+	size := map[diff.Op]int{}
+	for _, segment := range segments {
+		size[segment.Op] += len(segment.Text)
+	}
+	return size[diff.Same] > 2*min(size[diff.Removed], size[diff.Added])
+}

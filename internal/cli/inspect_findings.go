@@ -18,14 +18,7 @@ const shownFindings = 10
 
 // showFindings lists each trouble once, at the step where it was first seen.
 func showFindings(screen *display.Screen, found []report.Finding, all bool) {
-	var groups [][]report.Finding
-	for _, finding := range found {
-		if at := slices.IndexFunc(groups, func(group []report.Finding) bool { return group[0].IsLike(finding) }); at >= 0 {
-			groups[at] = append(groups[at], finding)
-		} else {
-			groups = append(groups, []report.Finding{finding})
-		}
-	}
+	groups := report.GroupFindings(found)
 	if len(groups) == 0 {
 		return
 	}
@@ -60,7 +53,7 @@ func findingSequel(group []report.Finding) string {
 		notes = append(notes, "again at "+strings.Join(again, ", "))
 	}
 	if group[len(group)-1].Recovered {
-		notes = append(notes, "a later try succeeded")
+		notes = append(notes, "a later call succeeded")
 	}
 	if len(notes) == 0 {
 		return ""

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,10 +16,12 @@ import (
 
 func init() { commands = append(commands, runsCommand) }
 
+const defaultRunLimit = 20
+
 type runsOptions struct {
-	filter, grep   string
-	limit          int
-	searches, json bool
+	filter, grep, before string
+	limit                int
+	searches, json       bool
 }
 
 func runsCommand(a *app) *cobra.Command {
@@ -37,7 +40,8 @@ func runsCommand(a *app) *cobra.Command {
 	}
 	command.Flags().StringVar(&options.filter, "filter", "", "list only runs with this `STATUS`: running, completed, failed or cancelled")
 	command.Flags().StringVar(&options.grep, "grep", "", "list only runs that hold `TEXT` in a prompt, reply, call, result, error or name, in any letter case")
-	command.Flags().IntVar(&options.limit, "limit", 20, "list at most `N` runs; 0 lists all")
+	command.Flags().StringVar(&options.before, "before", "", "list only runs older than `RUN`: the next page")
+	command.Flags().IntVar(&options.limit, "limit", defaultRunLimit, "list at most `N` runs; 0 lists all")
 	command.Flags().BoolVar(&options.json, "json", false, "print JSON")
 	return command
 }
@@ -60,6 +64,13 @@ func (a *app) listRuns(ctx context.Context, options runsOptions) (err error) {
 	if err != nil {
 		return err
 	}
+	if options.before != "" {
+		newer, err := stored.Run(ctx, options.before)
+		if err != nil {
+			return err
+		}
+		filter.Before = newer.ID
+	}
 	if options.searches {
 		return a.grepRuns(ctx, stored, filter, options)
 	}
@@ -78,10 +89,15 @@ func (a *app) listRuns(ctx context.Context, options runsOptions) (err error) {
 	switch {
 	case len(runs) > 0:
 		showRuns(screen, runs, nil)
+		var hints [][2]string
 		if hasMore {
 			screen.Line("There are older runs; --limit 0 lists all.")
+			hints = append(hints, a.nextPageHint(options, runs[len(runs)-1].ID))
 		}
-		screen.Next([2]string{a.commandLine("inspect", runs[0].ID), "See the steps of the newest"})
+		screen.Next(append(hints, [2]string{a.commandLine("inspect", runs[0].ID), "See the steps of the newest"})...)
+	case filter.Before != "":
+		screen.Line("There is no %s.", options.scope())
+		screen.Next([2]string{a.commandLine("runs"), "List the newest runs"})
 	case filter.Status != "":
 		screen.Line("No run has the status %s.", filter.Status)
 		screen.Next([2]string{a.commandLine("runs"), "List runs of any status"})
@@ -93,6 +109,29 @@ func (a *app) listRuns(ctx context.Context, options runsOptions) (err error) {
 		)
 	}
 	return nil
+}
+
+// scope words the runs that the options select.
+func (o runsOptions) scope() string {
+	scope := strings.TrimSpace(strings.ToLower(o.filter) + " run")
+	if o.before != "" {
+		scope += " older than " + o.before
+	}
+	return scope
+}
+
+func (a *app) nextPageHint(options runsOptions, lastID string) [2]string {
+	words := []string{"runs"}
+	if options.searches {
+		words = append(words, "--grep", options.grep)
+	}
+	if options.filter != "" {
+		words = append(words, "--filter", options.filter)
+	}
+	if options.limit != defaultRunLimit {
+		words = append(words, "--limit", strconv.Itoa(options.limit))
+	}
+	return [2]string{a.commandLine(append(words, "--before", lastID)...), "Go on with older runs"}
 }
 
 // wideScreen is the width from which tables have room for all that they can show.

@@ -27,7 +27,7 @@ func (a *app) grepRuns(ctx context.Context, stored *store.Store, filter store.Fi
 	}
 	screen := display.New(a.stdout)
 	if len(results.Hits) == 0 {
-		screen.Line("%s holds %q.", strings.Join(strings.Fields("No "+string(filter.Status)+" run"), " "), options.grep)
+		screen.Line("No %s holds %q.", options.scope(), options.grep)
 		screen.Next([2]string{a.commandLine("runs"), "List all runs"})
 		return nil
 	}
@@ -40,13 +40,16 @@ func (a *app) grepRuns(ctx context.Context, stored *store.Store, filter store.Fi
 		}
 	}
 	showRuns(screen, runs, notes)
+	var hints [][2]string
 	if results.Next != "" {
 		screen.Line("Older runs were not searched; --limit 0 searches all.")
+		hints = append(hints, a.nextPageHint(options, results.Next))
 	}
 	if newest := results.Hits[0]; newest.Step == run.NoStep {
-		screen.Next([2]string{a.commandLine("inspect", newest.Run.ID), "See the steps of the newest"})
+		hints = append(hints, [2]string{a.commandLine("inspect", newest.Run.ID), "See the steps of the newest"})
 	} else {
-		screen.Next([2]string{a.commandLine("inspect", newest.Run.ID, "--checkpoint", strconv.Itoa(newest.Step)), "See the newest match in full"})
+		hints = append(hints, [2]string{a.commandLine("inspect", newest.Run.ID, "--checkpoint", strconv.Itoa(newest.Step)), "See the newest match in full"})
 	}
+	screen.Next(hints...)
 	return nil
 }

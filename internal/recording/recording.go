@@ -35,6 +35,8 @@ type Recording struct {
 	Reader *conversation.Reader
 
 	store Store
+	// unread is set on an excerpt.
+	unread *unreadSteps
 	// stored has taken in the steps before linkedUpTo; linked holds the requests
 	// among them that name stored history, made whole.
 	stored     conversation.Stored
@@ -52,11 +54,15 @@ func Load(ctx context.Context, store Store, ref string) (*Recording, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newRecording(store, stored, steps), nil
+}
+
+func newRecording(store Store, stored *run.Run, steps []run.Step) *Recording {
 	agent := profile.Named(stored.Profile)
 	return &Recording{
 		Run: stored, Steps: steps, Profile: agent, store: store, linked: map[int]*conversation.View{},
 		Reader: conversation.NewReader(conversation.NewNormaliser(agent.Ignored())),
-	}, nil
+	}
 }
 
 // Declared returns what the run's SDKs and its agent's profile say of a tool.
@@ -78,6 +84,9 @@ func (r *Recording) Request(ctx context.Context, step int) (*conversation.View, 
 	view, err := r.ownRequest(ctx, step)
 	if err != nil || !view.IsLinked() {
 		return view, err
+	}
+	if err := r.Reach(ctx, 0); err != nil {
+		return nil, err
 	}
 	for ; r.linkedUpTo <= step; r.linkedUpTo++ {
 		if err := r.link(ctx, r.linkedUpTo); err != nil {

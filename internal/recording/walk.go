@@ -67,6 +67,9 @@ func (w *Walk) At(ctx context.Context, step int) (*Delta, error) {
 		w.threads[thread] = last
 	}
 	for earlier := step - 1; earlier > last.step; earlier-- {
+		if err := w.recording.Reach(ctx, earlier); err != nil {
+			return nil, err
+		}
 		if steps[earlier].Kind == run.ModelStep && steps[earlier].Thread == thread {
 			// A request that cannot be read gives way to the one before it.
 			if _, err := w.advance(ctx, last, earlier); err == nil {

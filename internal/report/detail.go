@@ -60,8 +60,13 @@ type OfferedTool struct {
 func At(ctx context.Context, r *recording.Recording, rules *policy.Rules, checkpoint run.Checkpoint) (*Detail, error) {
 	examiner := findings.New(r, rules)
 	seen := examiner.Examine(ctx, checkpoint.Step)
-	step := describeStep(r, examiner, checkpoint.Step, seen)
+	step := describeStep(r, rules, checkpoint.Step, seen)
 	detail := &Detail{Run: Run(r.Run), Checkpoint: describeCheckpoint(checkpoint, step), Step: step}
+	if step.Caller != nil {
+		if err := r.Reach(ctx, *step.Caller); err != nil {
+			return nil, err
+		}
+	}
 	index, found := ExchangeStep(r, checkpoint.Step)
 	if !found {
 		return detail, nil

@@ -70,7 +70,7 @@ func diffStep(ctx context.Context, r *recording.Recording, rules *policy.Rules, 
 		return nil
 	}
 	if compared.Kind != run.ModelStep {
-		return new(describeStep(ctx, r, rules, compared.Index))
+		return new(describeRecord(r, rules, compared.Index))
 	}
 	step := &Step{
 		Step: compared.Index, Kind: compared.Kind, Thread: compared.Thread, Parent: stepNumber(compared.Parent), Source: r.Source(compared.Index),

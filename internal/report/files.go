@@ -28,15 +28,16 @@ func FileOf(change workspace.Change) File {
 
 // AddFiles lists the files that each step changed.
 func (i *Inspection) AddFiles(ctx context.Context, st *store.Store, r *recording.Recording) (err error) {
-	for index, step := range r.Steps {
-		if step.Call == nil {
-			continue
-		}
-		if i.Steps[index].Files, err = files(ctx, st, step.Call.Files, false); err != nil {
-			return err
+	for index, step := range i.Steps {
+		if call := r.Steps[step.Step].Call; call != nil {
+			if i.Steps[index].Files, err = files(ctx, st, call.Files, false); err != nil {
+				return err
+			}
 		}
 	}
-	i.FilesAfter, err = files(ctx, st, r.Run.FilesAfter, false)
+	if i.reachesEnd {
+		i.FilesAfter, err = files(ctx, st, r.Run.FilesAfter, false)
+	}
 	return err
 }
 

@@ -80,16 +80,16 @@ var leads = []struct {
 }
 
 // StepOfInterest picks the step that the user most likely came for, and says
-// why. The run must have a step.
+// why. The inspection must have a step.
 func (i *Inspection) StepOfInterest() (step int, why string) {
 	for _, lead := range leads {
 		candidates := slices.DeleteFunc(slices.Clone(i.Findings), func(f Finding) bool {
-			return !slices.Contains(lead.kinds, f.Kind) || f.Recovered != lead.recovered || i.Steps[f.Step].Source == run.SourceHistory
+			return !slices.Contains(lead.kinds, f.Kind) || f.Recovered != lead.recovered || i.Steps[f.Step-i.Steps[0].Step].Source == run.SourceHistory
 		})
 		if len(candidates) > 0 {
 			// The latest trouble is the one that lasted, and it began where it was first seen.
-			latest := candidates[len(candidates)-1]
-			return candidates[slices.IndexFunc(candidates, latest.IsLike)].Step, lead.why
+			latest := candidates[len(candidates)-1].trouble()
+			return candidates[slices.IndexFunc(candidates, func(f Finding) bool { return f.trouble() == latest })].Step, lead.why
 		}
 	}
 	for _, s := range slices.Backward(i.Steps) {
@@ -97,10 +97,28 @@ func (i *Inspection) StepOfInterest() (step int, why string) {
 			return s.Step, "the last tool call"
 		}
 	}
-	return len(i.Steps) - 1, "the last one"
+	return i.Steps[len(i.Steps)-1].Step, "the last one"
 }
 
-// IsLike reports whether two findings tell of the same trouble.
-func (f Finding) IsLike(other Finding) bool {
-	return f.Kind == other.Kind && (f.Text == other.Text || f.Kind == findings.DroppedContext)
+// trouble is equal for findings that tell of the same thing.
+func (f Finding) trouble() string {
+	if f.Kind == findings.DroppedContext {
+		return string(f.Kind)
+	}
+	return string(f.Kind) + " " + f.Text
+}
+
+// GroupFindings gathers the findings that tell of the same trouble, in the
+// order in which each was first seen.
+func GroupFindings(found []Finding) (groups [][]Finding) {
+	places := map[string]int{}
+	for _, finding := range found {
+		at, seen := places[finding.trouble()]
+		if !seen {
+			at, groups = len(groups), append(groups, nil)
+			places[finding.trouble()] = at
+		}
+		groups[at] = append(groups[at], finding)
+	}
+	return groups
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/retake-dev/retake/internal/wire/protocols"
 )
 
-// Inspection describes a run with all of its steps.
+// Inspection describes a run with all of its steps, or with a range of them.
 type Inspection struct {
 	Run         RunInfo      `json:"run"`
 	Checkpoints []Checkpoint `json:"checkpoints"`
@@ -25,6 +25,8 @@ type Inspection struct {
 	// Unanswered holds the messages that end an imported transcript and that no
 	// model call answered.
 	Unanswered []Message `json:"unanswered,omitempty"`
+
+	reachesEnd bool
 }
 
 // Checkpoint describes a place to fork from.
@@ -40,7 +42,11 @@ type Checkpoint struct {
 
 // Inspect describes a recording. The tools have the levels that rules give them.
 func Inspect(ctx context.Context, r *recording.Recording, rules *policy.Rules) (*Inspection, error) {
-	steps, err := Steps(ctx, r, rules, 0, len(r.Steps))
+	return inspectRange(ctx, r, rules, 0, len(r.Steps))
+}
+
+func inspectRange(ctx context.Context, r *recording.Recording, rules *policy.Rules, from, to int) (*Inspection, error) {
+	steps, err := Steps(ctx, r, rules, from, to)
 	if err != nil {
 		return nil, err
 	}
@@ -48,8 +54,11 @@ func Inspect(ctx context.Context, r *recording.Recording, rules *policy.Rules) (
 	for _, step := range steps {
 		inspection.Findings = append(inspection.Findings, step.Findings...)
 	}
-	for _, checkpoint := range run.Checkpoints(r.Steps) {
-		inspection.Checkpoints = append(inspection.Checkpoints, describeCheckpoint(checkpoint, inspection.Steps[checkpoint.Step]))
+	for _, checkpoint := range run.CheckpointsFrom(r.Steps[:to], from) {
+		inspection.Checkpoints = append(inspection.Checkpoints, describeCheckpoint(checkpoint, steps[checkpoint.Step-from]))
+	}
+	if inspection.reachesEnd = to == len(r.Steps); !inspection.reachesEnd {
+		return inspection, nil
 	}
 	unanswered, err := r.Read(ctx, r.Run.Unanswered)
 	if err != nil {
@@ -66,7 +75,7 @@ func Inspect(ctx context.Context, r *recording.Recording, rules *policy.Rules) (
 func Steps(ctx context.Context, r *recording.Recording, rules *policy.Rules, from, to int) ([]Step, error) {
 	steps, examiner := []Step{}, findings.New(r, rules)
 	for i := max(from, 0); i < min(to, len(r.Steps)) && ctx.Err() == nil; i++ {
-		steps = append(steps, describeStep(r, examiner, i, examiner.Examine(ctx, i)))
+		steps = append(steps, describeStep(r, rules, i, examiner.Examine(ctx, i)))
 	}
 	return steps, ctx.Err()
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/retake-dev/retake/internal/analysis/findings"
+	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/wire"
@@ -89,7 +90,8 @@ type Result struct {
 	Content json.RawMessage `json:"content,omitempty"`
 }
 
-func describeStep(r *recording.Recording, examiner *findings.Examiner, index int, seen findings.Observation) Step {
+// describeRecord describes a step as far as that needs no body and no other step.
+func describeRecord(r *recording.Recording, rules *policy.Rules, index int) Step {
 	recorded := r.Steps[index]
 	step := Step{
 		Step: index, Kind: recorded.Kind, Thread: recorded.Thread, Parent: stepNumber(recorded.Parent),
@@ -100,7 +102,7 @@ func describeStep(r *recording.Recording, examiner *findings.Examiner, index int
 	}
 	if call := recorded.Call; call != nil {
 		step.addCall(call)
-		step.Level = examiner.Level(call).String()
+		step.Level = findings.Level(r, rules, call).String()
 	} else {
 		step.addExchange(recorded.Exchange)
 	}
@@ -110,7 +112,12 @@ func describeStep(r *recording.Recording, examiner *findings.Examiner, index int
 	case step.Outcome == Unknown && r.Run.Status == run.Running && step.Source != run.SourceHistory:
 		step.Outcome = Pending
 	}
-	if recorded.Kind == run.ModelStep {
+	return step
+}
+
+func describeStep(r *recording.Recording, rules *policy.Rules, index int, seen findings.Observation) Step {
+	step := describeRecord(r, rules, index)
+	if step.Kind == run.ModelStep {
 		step.addWords(r, seen)
 	}
 	for _, found := range seen.Findings {

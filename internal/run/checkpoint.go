@@ -32,10 +32,14 @@ type Checkpoint struct {
 func (c Checkpoint) IsAfter() bool { return c.Phase == AfterModelCall || c.Phase == AfterToolCall }
 
 // Checkpoints lists every checkpoint of a run's steps, in order.
-func Checkpoints(steps []Step) []Checkpoint {
+func Checkpoints(steps []Step) []Checkpoint { return CheckpointsFrom(steps, 0) }
+
+// CheckpointsFrom lists the checkpoints of the steps from first on.
+func CheckpointsFrom(steps []Step, first int) []Checkpoint {
 	ends := subtreeEnds(steps)
 	var all []Checkpoint
-	for i, step := range steps {
+	for i := first; i < len(steps); i++ {
+		step := &steps[i]
 		add := func(phase Phase, suffix string, history int) {
 			// The owner's tag keeps one run's checkpoint from fitting another run.
 			id := fmt.Sprintf("ckp-%s-%d%s", tag(step.Owner), i, suffix)

@@ -24,18 +24,28 @@ func (r *stepRow) fields() []any { return []any{&r.index, &r.bodies, &r.data} }
 // Shared steps of its parent, except where it stored a step of its own. A step
 // that was never stored reads as an opaque one that errored.
 func (s *Store) Steps(ctx context.Context, r *run.Run) ([]run.Step, error) {
-	steps, err := s.steps(ctx, r, math.MaxInt, nil)
+	steps, err := s.steps(ctx, r, 0, math.MaxInt, nil)
 	return steps, s.explain(err)
 }
 
-// steps returns the steps of r below limit. forks are the runs that led to r.
-func (s *Store) steps(ctx context.Context, r *run.Run, limit int, forks []string) ([]run.Step, error) {
-	steps, err := s.history(ctx, r, min(limit, r.Shared), forks)
+// StepRange returns those of Steps from one up to another, and reads no others.
+// Both must lie within the run's Totals.Steps.
+func (s *Store) StepRange(ctx context.Context, r *run.Run, from, to int) ([]run.Step, error) {
+	steps, err := s.steps(ctx, r, from, to, nil)
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	return fillGap(steps, from, to, r.ID), nil
+}
+
+// steps returns the steps of r from first up to limit. forks are the runs that led to r.
+func (s *Store) steps(ctx context.Context, r *run.Run, first, limit int, forks []string) ([]run.Step, error) {
+	steps, err := s.history(ctx, r, first, min(limit, r.Shared), forks)
 	if err != nil {
 		return nil, err
 	}
 	rows, err := selectAll(ctx, s.db, (*stepRow).fields, `SELECT step, bodies, data FROM steps
-		WHERE run = (SELECT number FROM runs WHERE id = $1) AND step < $2 ORDER BY step`, r.ID, limit)
+		WHERE run = (SELECT number FROM runs WHERE id = $1) AND step >= $2 AND step < $3 ORDER BY step`, r.ID, first, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -46,8 +56,8 @@ func (s *Store) steps(ctx context.Context, r *run.Run, limit int, forks []string
 			return nil, fmt.Errorf("step %d of run %s: %w", row.index, r.ID, err)
 		}
 		step.Index, step.Owner = row.index, r.ID
-		if steps = fillGap(steps, row.index, r.ID); row.index < len(steps) {
-			steps[row.index] = *step
+		if steps = fillGap(steps, first, row.index, r.ID); row.index-first < len(steps) {
+			steps[row.index-first] = *step
 		} else {
 			steps = append(steps, *step)
 		}
@@ -55,9 +65,9 @@ func (s *Store) steps(ctx context.Context, r *run.Run, limit int, forks []string
 	return steps, nil
 }
 
-// history returns the first count steps of r's parent.
-func (s *Store) history(ctx context.Context, r *run.Run, count int, forks []string) ([]run.Step, error) {
-	if count <= 0 {
+// history returns the steps of r's parent from first up to limit.
+func (s *Store) history(ctx context.Context, r *run.Run, first, limit int, forks []string) ([]run.Step, error) {
+	if limit <= first {
 		return nil, nil
 	}
 	if slices.Contains(forks, r.ID) {
@@ -74,17 +84,18 @@ func (s *Store) history(ctx context.Context, r *run.Run, count int, forks []stri
 	if err != nil {
 		return nil, fmt.Errorf("run %s: %w", row.id, err)
 	}
-	steps, err := s.steps(ctx, parent, count, append(forks, r.ID))
+	steps, err := s.steps(ctx, parent, first, limit, append(forks, r.ID))
 	if err != nil {
 		return nil, err
 	}
-	return fillGap(steps, count, parent.ID), nil
+	return fillGap(steps, first, limit, parent.ID), nil
 }
 
-func fillGap(steps []run.Step, length int, owner string) []run.Step {
-	for len(steps) < length {
+// fillGap extends steps, which begin at first, up to limit.
+func fillGap(steps []run.Step, first, limit int, owner string) []run.Step {
+	for first+len(steps) < limit {
 		steps = append(steps, run.Step{
-			Index: len(steps), Kind: run.OpaqueStep, Owner: owner, Parent: run.NoStep, Source: run.SourceLive,
+			Index: first + len(steps), Kind: run.OpaqueStep, Owner: owner, Parent: run.NoStep, Source: run.SourceLive,
 			Exchange: &run.Exchange{Outcome: run.Errored, Error: stepLost},
 		})
 	}

@@ -48,7 +48,7 @@ func (e *Examiner) findRepeats() map[int]Finding {
 			continue
 		}
 		_, failed := e.failure(call)
-		level := e.Level(call)
+		level := Level(e.recording, e.rules, call)
 		// A program's own loops are not the model's doing.
 		if call.Caller != run.NoStep {
 			key := identity{step.Thread, call.Name, run.Canonical(cmp.Or(call.Args, call.Input))}

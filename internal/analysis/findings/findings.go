@@ -71,8 +71,8 @@ func New(r *recording.Recording, rules *policy.Rules) *Examiner {
 }
 
 // Level returns the level of a call's tool.
-func (e *Examiner) Level(call *run.Call) run.Level {
-	return e.rules.Choose(call.Name, e.recording.Declared(call.Name).Merge(run.Declaration{Level: call.Level})).Level
+func Level(r *recording.Recording, rules *policy.Rules, call *run.Call) run.Level {
+	return rules.Choose(call.Name, r.Declared(call.Name).Merge(run.Declaration{Level: call.Level})).Level
 }
 
 // Examine looks at one step. A damaged body gives Err, and hides nothing else.

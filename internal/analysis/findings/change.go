@@ -61,6 +61,10 @@ func Changes(delta *recording.Delta, normaliser *conversation.Normaliser) []Chan
 	for _, hunk := range hunks {
 		changes = append(changes, messageChanges(hunk, delta.Items, normaliser)...)
 	}
+	if delta.Missing != "" {
+		// What seems dropped may be in the history that only the provider has.
+		changes = slices.DeleteFunc(changes, func(c Change) bool { return c.Kind == Dropped })
+	}
 	return changes
 }
 

@@ -110,9 +110,9 @@ func (v diffView) showAction(heading string, at *report.Divergence) {
 		case step == nil:
 			next := v.nextWrite(side, at.Row)
 			if next == nil {
-				v.screen.Line("%s does not make this call. It ends:", side)
+				v.screen.Line("%s does not make this call here. It ends:", side)
 			} else {
-				v.screen.Line("%s does not make this call. Before its next write (%s, %s %d):", side, display.OneLine(next.Tool), side, next.Step)
+				v.screen.Line("%s does not make this call here. Before its next write (%s, %s %d):", side, display.OneLine(next.Tool), side, next.Step)
 			}
 			v.showTalk(side, next)
 		case len(at.Changes) > 0:

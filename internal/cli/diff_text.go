@@ -93,10 +93,11 @@ func (v diffView) showText(label, text string) {
 }
 
 func (v diffView) clip(text string) string {
-	if v.full {
+	if v.full || utf8.RuneCountInString(text) <= longestText {
 		return text
 	}
-	return run.Clip(text, longestText)
+	// A message's question or conclusion is at its end.
+	return firstWords(text, longestText*2/3) + " " + lastWords(text, longestText/3)
 }
 
 func (v diffView) firstLines(text string, count int) string {
@@ -110,10 +111,10 @@ func (v diffView) firstLines(text string, count int) string {
 	return strings.Join(lines, "\n")
 }
 
-// firstWords and lastWords keep up to count characters, and cut at a blank if there is one.
+// firstWords and lastWords keep up to count characters, and cut at a blank if one is near.
 func firstWords(text string, count int) string {
 	text = strings.TrimSuffix(run.Clip(text, count), "…")
-	if blank := strings.LastIndexByte(text, ' '); blank > 0 {
+	if blank := strings.LastIndexByte(text, ' '); blank > len(text)/2 {
 		return text[:blank]
 	}
 	return text
@@ -125,7 +126,10 @@ func lastWords(text string, count int) string {
 		return text
 	}
 	text = string(characters[len(characters)-count:])
-	return "…" + text[max(0, strings.IndexByte(text, ' ')):]
+	if blank := strings.IndexByte(text, ' '); blank > 0 && blank < len(text)/2 {
+		text = text[blank:]
+	}
+	return "…" + text
 }
 
 func sidesOf(segments []report.DiffSegment) (a, b string) {

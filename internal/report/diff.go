@@ -118,7 +118,7 @@ func Diff(ctx context.Context, st *store.Store, a, b *recording.Recording, rules
 	}
 	for i, pair := range found.Pairs {
 		c.Steps[i] = diffRow(pair)
-		c.Steps[i].A, c.Steps[i].B = diffStep(ctx, a, rules, pair.A), diffStep(ctx, b, rules, pair.B)
+		c.Steps[i].A, c.Steps[i].B = diffStep(a, rules, pair.A), diffStep(b, rules, pair.B)
 	}
 	c.Files, err = diffFiles(ctx, st, a, b)
 	return c, err

@@ -64,25 +64,14 @@ func milliseconds(step *run.Step) int64 {
 	return step.EndedAt.Sub(step.StartedAt).Milliseconds()
 }
 
-// diffStep describes a step as inspect does, without reading a whole request.
-func diffStep(ctx context.Context, r *recording.Recording, rules *policy.Rules, compared *diff.Step) *Step {
+func diffStep(r *recording.Recording, rules *policy.Rules, compared *diff.Step) *Step {
 	if compared == nil {
 		return nil
 	}
-	if compared.Kind != run.ModelStep {
-		return new(describeRecord(r, rules, compared.Index))
-	}
-	step := &Step{
-		Step: compared.Index, Kind: compared.Kind, Thread: compared.Thread, Parent: stepNumber(compared.Parent), Source: r.Source(compared.Index),
-		UserText: compared.Said, Text: compared.Text, Calls: compared.Calls, Truncated: compared.Truncated, Unreadable: compared.Unreadable,
-	}
-	if !compared.StartedAt.IsZero() && !compared.EndedAt.IsZero() {
-		step.DurationMs = new(milliseconds(compared.Step))
-	}
-	if step.addExchange(compared.Exchange); step.Outcome == Unknown && r.Run.Status == run.Running && step.Source != run.SourceHistory {
-		step.Outcome = Pending
-	}
-	return step
+	step := describeRecord(r, rules, compared.Index)
+	step.UserText, step.Text, step.Calls = compared.Said, compared.Text, compared.Calls
+	step.Truncated, step.Unreadable = compared.Truncated, compared.Unreadable
+	return &step
 }
 
 func diffFiles(ctx context.Context, st *store.Store, a, b *recording.Recording) ([]DiffFile, error) {

@@ -21,13 +21,26 @@ func (r *reader) firstCall(pairs []Pair, lanes []lane, wanted func(run.Level) bo
 		// The nil stands for the end.
 		return append(slices.DeleteFunc(slices.Clone(steps), func(s *Step) bool { return s.Call == nil || !wanted(s.Level) }), nil)
 	}
+	paired := func(s *Step) bool { return pairs[rows[s]].A != nil && pairs[rows[s]].B != nil }
+	// Of equal calls, the extra one is that which the alignment left over.
+	extra := func(call *Step, steps []*Step) *Step {
+		if i := slices.IndexFunc(steps, func(s *Step) bool { return s.key == call.key && !paired(s) }); i >= 0 && paired(call) {
+			return steps[i]
+		}
+		return call
+	}
 	for _, lane := range lanes {
 		a, b := calls(lane.a), calls(lane.b)
 		for a[0] != nil && b[0] != nil && r.sameAction(a[0], b[0]) {
 			a, b = a[1:], b[1:]
 		}
 		if row := min(rows[a[0]], rows[b[0]]); row < len(pairs) && (first == nil || row < first.Row) {
-			first = r.parting(a, b, func(s *Step) bool { return pairs[rows[s]].A != nil && pairs[rows[s]].B != nil })
+			switch first = r.parting(a, b, paired); first.Kind {
+			case OnlyA:
+				first.A = extra(first.A, lane.a)
+			case OnlyB:
+				first.B = extra(first.B, lane.b)
+			}
 			first.Row = min(rows[first.A], rows[first.B])
 		}
 	}

@@ -1,12 +1,18 @@
 package cli
 
 import (
+	"bufio"
 	"context"
+	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/retake-dev/retake/internal/archive"
+	"github.com/retake-dev/retake/internal/archive/bundle"
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/report"
 	"github.com/retake-dev/retake/internal/run"
@@ -50,56 +56,92 @@ store already is not stored again.`,
 	return command
 }
 
+// importSources holds files that have been read and checked.
+type importSources struct {
+	transcripts []archive.Transcript
+	exports     []*bundle.File
+}
+
 func (a *app) importFiles(ctx context.Context, files []string) (*report.Import, error) {
-	var transcripts []archive.Transcript
+	var sources importSources
 	for _, file := range files {
-		read, err := a.readTranscripts(file)
-		if err != nil {
+		if err := sources.read(file, a.stdin); err != nil {
 			return nil, run.Usagef("%w\nNothing was imported.", err)
 		}
-		transcripts = append(transcripts, read...)
 	}
 	stored, err := a.openStore()
 	if err != nil {
 		return nil, err
 	}
-	// A run that was there already keeps its id, so its calls are not counted below.
-	callsByID := map[string]int{}
-	ids, existing, err := stored.Import(ctx, func(yield func(store.Imported, error) bool) {
-		for _, transcript := range transcripts {
-			built, steps := transcript.Build()
-			for _, step := range steps {
-				if step.Kind == run.ToolStep {
-					callsByID[built.ID]++
-				}
+	imported := &report.Import{}
+	add := func(result bundle.Result) {
+		imported.RunIDs = append(imported.RunIDs, result.RunID)
+		imported.Imported += result.Imported
+		imported.Existing += result.Existing
+		imported.ToolCalls += result.ToolCalls
+	}
+	err = stored.Importing(ctx, func(importer *store.Importer) error {
+		for _, transcript := range sources.transcripts {
+			result, err := importTranscript(ctx, importer, transcript)
+			if err != nil {
+				return err
 			}
-			if !yield(store.Imported{Run: built, Steps: steps}, nil) {
-				return
-			}
+			add(result)
 		}
+		for _, export := range sources.exports {
+			result, err := export.Store(ctx, importer)
+			if err != nil {
+				return err
+			}
+			add(result)
+		}
+		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	imported := &report.Import{RunIDs: ids, Imported: len(ids) - existing, Existing: existing}
-	for _, id := range ids {
-		imported.ToolCalls += callsByID[id]
-		delete(callsByID, id)
-	}
-	return imported, nil
+	return imported, err
 }
 
-func (a *app) readTranscripts(name string) ([]archive.Transcript, error) {
-	if name == "-" {
-		return archive.ReadTranscripts("stdin", a.stdin)
+func importTranscript(ctx context.Context, importer *store.Importer, transcript archive.Transcript) (bundle.Result, error) {
+	built, steps := transcript.Build()
+	if id, err := importer.WithDigest(ctx, built.Digest); id != "" || err != nil {
+		return bundle.Result{RunID: id, Existing: 1}, err
 	}
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
+	result := bundle.Result{RunID: built.ID, Imported: 1}
+	for _, step := range steps {
+		if step.Kind == run.ToolStep {
+			result.ToolCalls++
+		}
 	}
-	defer file.Close()
-	return archive.ReadTranscripts(name, file)
+	return result, importer.Add(ctx, store.Imported{Run: built, Steps: steps})
 }
+
+func (s *importSources) read(name string, file *os.File) (err error) {
+	if name == "-" {
+		name = "stdin"
+	} else {
+		if file, err = os.Open(name); err != nil {
+			return err
+		}
+		defer file.Close()
+	}
+	in := bufio.NewReader(file)
+	// An error here comes again when the file is read.
+	if head, _ := in.Peek(bundle.HeadBytes); bundle.Is(head) || strings.EqualFold(filepath.Ext(name), bundle.Extension) {
+		export, err := bundle.Read(name, peeked{in, file})
+		s.exports = append(s.exports, export)
+		return err
+	}
+	transcripts, err := archive.ReadTranscripts(name, peeked{in, file})
+	s.transcripts = append(s.transcripts, transcripts...)
+	return err
+}
+
+// peeked is a file whose first bytes were looked at. Its size can still be asked.
+type peeked struct {
+	io.Reader
+	file *os.File
+}
+
+func (p peeked) Stat() (fs.FileInfo, error) { return p.file.Stat() }
 
 func (a *app) showImport(imported *report.Import) {
 	screen := display.New(a.stdout)

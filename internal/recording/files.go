@@ -12,7 +12,7 @@ import (
 func (r *Recording) Files(ctx context.Context, history int) ([]run.SnapshotID, error) {
 	// The nearest live run that had begun by then has the files to start from.
 	base := r.Run
-	for base.ParentID != "" && (base.Mode == run.Fork || history < base.Shared) {
+	for base.ParentID != "" && (base.AsRecorded().Mode == run.Fork || history < base.Shared) {
 		var err error
 		if base, err = r.store.Run(ctx, base.ParentID); err != nil {
 			return nil, err

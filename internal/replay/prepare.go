@@ -83,7 +83,7 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Prepared, error
 	if err := p.chooseDriver(request); err != nil {
 		return nil, err
 	}
-	recorded.Reader = e.reader(recorded.Run.Dir, p.Dir)
+	recorded.Reader = e.reader(recorded.Run.AsRecorded().Dir, p.Dir)
 	recorded.Reader.Ignore(recorded.Profile.Ignored())
 	for _, step := range recorded.Steps {
 		if step.Call != nil && step.Call.Caller != run.NoStep {

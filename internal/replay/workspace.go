@@ -54,6 +54,8 @@ func (p *Prepared) snapshots(ctx context.Context) ([]run.SnapshotID, error) {
 	switch {
 	case p.Attached, p.Loop && (!p.Recording.Run.Builtin || !p.Stored()):
 		return nil, nil
+	case p.Recording.Run.Workspace == "":
+		return nil, nil
 	case p.Loop && p.From != nil:
 		ids, err := p.Recording.Files(ctx, p.History())
 		for _, step := range p.Later() {

@@ -96,8 +96,30 @@ type Run struct {
 	Unanswered Body `json:"unanswered,omitzero"`
 	// Digest identifies the source of an imported run.
 	Digest string `json:"digest,omitempty"`
+	// Origin is set on a run that came from an export.
+	Origin *Origin `json:"origin,omitempty"`
 
 	Totals Totals `json:"totals,omitzero"`
+}
+
+// Origin is what an export says of a run where it was recorded. It is only shown,
+// or compared with recorded text: its command is not started, nor its folders opened.
+type Origin struct {
+	Mode      Mode      `json:"mode"`
+	StartedAt time.Time `json:"startedAt"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
+	Driver    Driver    `json:"driver,omitempty"`
+	Command   []string  `json:"command,omitempty"`
+	Dir       string    `json:"dir,omitempty"`
+	Workspace string    `json:"workspace,omitempty"`
+}
+
+// AsRecorded returns the run's Origin, which for a run that was made here is the run itself.
+func (r *Run) AsRecorded() Origin {
+	if r.Origin != nil {
+		return *r.Origin
+	}
+	return Origin{r.Mode, r.StartedAt, r.EndedAt, r.Driver, r.Command, r.Dir, r.Workspace}
 }
 
 // SnapshotID names a stored set of changes to files. Zero stands for no change.

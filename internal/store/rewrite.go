@@ -3,6 +3,8 @@ package store
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/retake-dev/retake/internal/run"
 )
@@ -49,8 +51,11 @@ func (w rewriter) copyByKind(to, from reflect.Value) {
 		}
 	case reflect.Map:
 		to.Set(reflect.MakeMap(from.Type()))
-		for key, value := range from.Seq2() {
-			to.SetMapIndex(w.copyOf(key), w.copyOf(value))
+		// In order, so that equal values give equal records.
+		keys := from.MapKeys()
+		slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
+		for _, key := range keys {
+			to.SetMapIndex(w.copyOf(key), w.copyOf(from.MapIndex(key)))
 		}
 	case reflect.Struct:
 		to.Set(from)

@@ -83,16 +83,22 @@ func (s *Store) SaveSnapshot(ctx context.Context, snapshot *Snapshot) (run.Snaps
 	}
 	var id run.SnapshotID
 	err = s.write(ctx, func(tx *transaction) error {
-		rec, err := d.put(ctx, tx)
-		if err != nil {
-			return err
-		}
-		return tx.QueryRowContext(ctx, `INSERT INTO snapshots (bodies, data) VALUES ($1, $2) RETURNING id`, rec.bodies, rec.data).Scan(&id)
+		id, err = tx.insertSnapshot(ctx, d)
+		return err
 	})
 	if err != nil {
 		return 0, s.explain(err)
 	}
 	return id, nil
+}
+
+func (tx *transaction) insertSnapshot(ctx context.Context, d *draft) (id run.SnapshotID, err error) {
+	rec, err := d.put(ctx, tx)
+	if err != nil {
+		return 0, err
+	}
+	err = tx.QueryRowContext(ctx, `INSERT INTO snapshots (bodies, data) VALUES ($1, $2) RETURNING id`, rec.bodies, rec.data).Scan(&id)
+	return id, err
 }
 
 // Snapshot reads a snapshot. The id 0 gives one without changes.

@@ -11,6 +11,9 @@ import (
 	"github.com/retake-dev/retake/internal/run"
 )
 
+// MaxSteps bounds the steps of a run, so that one wrong number cannot fill the memory.
+const MaxSteps = 1 << 20
+
 const stepLost = "this step is missing: recording failed while it ran"
 
 type stepRow struct {
@@ -51,6 +54,9 @@ func (s *Store) steps(ctx context.Context, r *run.Run, first, limit int, forks [
 	}
 	steps = slices.Grow(steps, len(rows))
 	for _, row := range rows {
+		if row.index < 0 || row.index >= MaxSteps {
+			return nil, damagedf("run %s has a step numbered %d", r.ID, row.index)
+		}
 		step, err := decode[run.Step](ctx, s, row.record)
 		if err != nil {
 			return nil, fmt.Errorf("step %d of run %s: %w", row.index, r.ID, err)
@@ -69,6 +75,9 @@ func (s *Store) steps(ctx context.Context, r *run.Run, first, limit int, forks [
 func (s *Store) history(ctx context.Context, r *run.Run, first, limit int, forks []string) ([]run.Step, error) {
 	if limit <= first {
 		return nil, nil
+	}
+	if limit > MaxSteps {
+		return nil, damagedf("run %s claims a history of %d steps", r.ID, limit)
 	}
 	if slices.Contains(forks, r.ID) {
 		return nil, damagedf("run %s is its own ancestor", r.ID)

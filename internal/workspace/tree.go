@@ -42,14 +42,15 @@ func loadChanges(ctx context.Context, st *store.Store, id run.SnapshotID) ([]sto
 		return nil, err
 	}
 	for _, change := range snapshot.Changes {
-		if !isWritable(change.Path) {
+		if !IsWritable(change.Path) {
 			return nil, fmt.Errorf("snapshot %d names %q, which is no file of a workspace; record the run again", id, change.Path)
 		}
 	}
 	return snapshot.Changes, nil
 }
 
-func isWritable(path string) bool {
+// IsWritable reports whether a snapshot may name a path: one inside the folder, and outside .git.
+func IsWritable(path string) bool {
 	names := strings.Split(filepath.ToSlash(path), "/")
 	return filepath.IsLocal(path) && !slices.ContainsFunc(names, func(name string) bool {
 		return name == "" || name == "." || name == ".." || isGit(name)

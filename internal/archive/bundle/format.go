@@ -1,0 +1,149 @@
+// Package bundle writes a run to one self-contained file, and reads it back.
+// docs/export-format.md describes the format.
+package bundle
+
+import (
+	"bytes"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/store"
+)
+
+const (
+	// Extension ends the name of an export.
+	Extension = ".retake"
+	// Version is the format that Write writes, and the newest that Read reads.
+	Version = 1
+	// HeadBytes is how much of a file Is needs.
+	HeadBytes = 256
+
+	magic = `{"retake":"export"`
+	// A string that is longer than maxInlineBytes, or that JSON would not give back, is a piece.
+	maxInlineBytes = 256
+	textMark       = "\x00"
+	textFormat     = textMark + "%d:%d"
+)
+
+// What a file may hold. A few lines can stand for a great deal, so that is bounded too.
+const (
+	maxFileBytes = 512 << 20
+	maxLineBytes = 8 << 20
+	maxLines     = 4 << 20
+	maxRuns      = 256
+	maxSteps     = 200_000
+	// maxPieceBytes leaves room for markers that are longer than their secrets.
+	maxPieceBytes = 2 * run.MaxBodyBytes
+	// maxHeldBytes bounds strings and files, which a fork holds all at once.
+	maxHeldBytes = 2 << 30
+	// maxTotalBytes bounds those and all bodies, each request with its whole history.
+	maxTotalBytes = 8 << 30
+)
+
+// Is reports whether a file that begins with head is an export.
+func Is(head []byte) bool {
+	head, _, _ = transform.Bytes(byteOrderMark(), head)
+	return bytes.HasPrefix(bytes.Join(bytes.Fields(head), nil), []byte(magic))
+}
+
+func byteOrderMark() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
+
+// Each line is one of the objects below. Its first key says which.
+
+type headLine struct {
+	Retake  string `json:"retake"`
+	Version int    `json:"version"`
+}
+
+// pieceLine has one of Text, Base64 and Join. Pieces are numbered from 1.
+type pieceLine struct {
+	Piece  int    `json:"piece"`
+	Text   string `json:"text,omitempty"`
+	Base64 []byte `json:"base64,omitempty"`
+	Join   []int  `json:"join,omitempty"`
+}
+
+// snapshotLine begins a snapshot, whose fileLines follow. Snapshots are numbered from 1.
+type snapshotLine struct {
+	Snapshot run.SnapshotID `json:"snapshot"`
+	TakenAt  time.Time      `json:"takenAt"`
+}
+
+type fileLine struct {
+	File   string     `json:"file"`
+	Before store.File `json:"before,omitzero"`
+	After  store.File `json:"after,omitzero"`
+}
+
+// runLine begins a run, whose parent is the run before it. It lists its fields
+// itself, so that one added to run.Run does not cross from a stranger's file unasked.
+type runLine struct {
+	Run    string     `json:"run"`
+	Status run.Status `json:"status"`
+	Agent  string     `json:"agent,omitempty"`
+	run.Origin
+	Error          string                     `json:"error,omitempty"`
+	ExitCode       *int                       `json:"exitCode,omitempty"`
+	Incomplete     bool                       `json:"incomplete,omitempty"`
+	Demo           bool                       `json:"demo,omitempty"`
+	Builtin        bool                       `json:"builtin,omitempty"`
+	FromCheckpoint string                     `json:"fromCheckpoint,omitempty"`
+	Shared         int                        `json:"shared,omitempty"`
+	Stdin          run.Body                   `json:"stdin,omitzero"`
+	Unanswered     run.Body                   `json:"unanswered,omitzero"`
+	Hosts          map[string]string          `json:"hosts,omitempty"`
+	Profile        string                     `json:"profile,omitempty"`
+	Tools          map[string]run.Declaration `json:"tools,omitempty"`
+	Remote         *remote                    `json:"remote,omitempty"`
+	FilesBefore    run.SnapshotID             `json:"filesBefore,omitempty"`
+	FilesAfter     run.SnapshotID             `json:"filesAfter,omitempty"`
+}
+
+type remote struct {
+	Workspace string `json:"workspace,omitempty"`
+	System    string `json:"system,omitempty"`
+}
+
+type stepLine struct {
+	Number int `json:"step"`
+	run.Step
+}
+
+// endLine has the checksum of all lines before it.
+type endLine struct {
+	SHA256 string `json:"sha256"`
+}
+
+func newRunLine(r *run.Run) *runLine {
+	line := &runLine{
+		Run: r.ID, Status: r.Status, Agent: r.Agent, Origin: r.AsRecorded(), Error: r.Error, ExitCode: r.ExitCode,
+		Incomplete: r.Incomplete, Demo: r.Demo, Builtin: r.Builtin, FromCheckpoint: r.FromCheckpoint, Shared: r.Shared,
+		Stdin: r.Stdin, Unanswered: r.Unanswered, Hosts: r.Hosts, Profile: r.Profile, Tools: r.Tools,
+		FilesBefore: r.FilesBefore, FilesAfter: r.FilesAfter,
+	}
+	if r.Remote != nil {
+		line.Remote = &remote{r.Remote.Workspace, r.Remote.System}
+	}
+	if r.Status == run.Running {
+		line.Status, line.Incomplete, line.Error = run.Cancelled, true, "it was exported while it was running"
+	}
+	return line
+}
+
+// imported returns the line as a run of this store. It has no command, folder or
+// provider. Its time is that of the import, which makes it "last".
+func (l *runLine) imported(now time.Time) *run.Run {
+	r := &run.Run{
+		ID: l.Run, Mode: run.Import, Status: l.Status, Agent: l.Agent, StartedAt: now, EndedAt: now, Origin: &l.Origin,
+		Error: l.Error, ExitCode: l.ExitCode, Incomplete: l.Incomplete, Demo: l.Demo, Builtin: l.Builtin,
+		FromCheckpoint: l.FromCheckpoint, Shared: l.Shared, Stdin: l.Stdin, Unanswered: l.Unanswered,
+		Hosts: l.Hosts, Profile: l.Profile, Tools: l.Tools,
+	}
+	if l.Remote != nil {
+		r.Remote = &run.Remote{Workspace: l.Remote.Workspace, System: l.Remote.System}
+	}
+	return r
+}

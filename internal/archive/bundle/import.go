@@ -1,0 +1,147 @@
+package bundle
+
+import (
+	"context"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/store"
+)
+
+// Steps are stored in batches, since the requests of a long run do not fit in memory together.
+const (
+	batchBytes = 32 << 20
+	batchSteps = 4096
+)
+
+// Result says what an import did.
+type Result struct {
+	// RunID is the exported run's id in this store, whether it is new or not.
+	RunID string
+	// Imported and Existing count that run and its ancestors. ToolCalls counts only what is new.
+	Imported, Existing, ToolCalls int
+}
+
+// Import reads an export and stores all of it or none. name is for its errors.
+func Import(ctx context.Context, st *store.Store, name string, in io.Reader) (result Result, err error) {
+	file, err := Read(name, in)
+	if err != nil {
+		return result, err
+	}
+	err = st.Importing(ctx, func(importer *store.Importer) error {
+		result, err = file.Store(ctx, importer)
+		return err
+	})
+	return result, err
+}
+
+// Store adds the runs that the store lacks. The store in which the run was recorded gets nothing.
+func (f *File) Store(ctx context.Context, importer *store.Importer) (Result, error) {
+	last := f.runs[len(f.runs)-1]
+	if _, original, err := importer.Has(ctx, last.Run, last.StartedAt); original || err != nil {
+		return Result{RunID: last.Run, Existing: len(f.runs)}, err
+	}
+	i := importing{File: f, importer: importer, stored: map[run.SnapshotID]run.SnapshotID{0: 0}}
+	for _, r := range f.runs {
+		id, err := importer.WithDigest(ctx, r.digest)
+		if id != "" {
+			i.result.Existing++
+		} else if err == nil {
+			id, err = i.storeRun(ctx, r)
+		}
+		if err != nil {
+			return Result{}, err
+		}
+		i.result.RunID = id
+	}
+	return i.result, nil
+}
+
+type importing struct {
+	*File
+	importer *store.Importer
+	// stored has the store's id for each of the file's snapshots.
+	stored map[run.SnapshotID]run.SnapshotID
+	result Result
+}
+
+func (i *importing) storeRun(ctx context.Context, from *fileRun) (id string, err error) {
+	r := withBodies(i.pieces, from.runLine).imported(time.Now())
+	r.ParentID, r.Digest = i.result.RunID, from.digest
+	if r.ID, err = i.freeID(ctx, r.ID); err != nil {
+		return "", err
+	}
+	r.FilesBefore, r.FilesAfter = from.FilesBefore, from.FilesAfter
+	if err := i.storeSnapshots(ctx, &r.FilesBefore, &r.FilesAfter); err != nil {
+		return "", err
+	}
+	if err := i.importer.Add(ctx, store.Imported{Run: r}); err != nil {
+		return "", err
+	}
+	i.result.Imported++
+	var batch []*run.Step
+	size := 0
+	for at, step := range from.steps {
+		step = withBodies(i.pieces, step)
+		if e := step.Exchange; e != nil {
+			size += e.Request.Size + e.Reply.Size + e.ProgramRequest.Size + e.ProgramReply.Size
+		} else {
+			i.result.ToolCalls++
+		}
+		if err := i.storeSnapshots(ctx, snapshotsOf(step.Call)...); err != nil {
+			return "", err
+		}
+		if batch = append(batch, step); size >= batchBytes || len(batch) == batchSteps || at == len(from.steps)-1 {
+			if err := i.importer.AddSteps(ctx, r.ID, batch); err != nil {
+				return "", err
+			}
+			batch, size = nil, 0
+		}
+	}
+	return r.ID, nil
+}
+
+// freeID keeps a run's id if it can, and else its first digits, which its checkpoints are named by.
+func (i *importing) freeID(ctx context.Context, id string) (string, error) {
+	if taken, _, err := i.importer.Has(ctx, id, time.Time{}); !taken {
+		return id, err
+	}
+	kept := min(strings.Index(id, "-")+len("-0000"), len(id))
+	return id[:kept] + run.NewID(run.Import)[len("run-0000"):], nil
+}
+
+// storeSnapshots turns the file's numbers into the store's ids.
+func (i *importing) storeSnapshots(ctx context.Context, ids ...*run.SnapshotID) error {
+	for _, id := range ids {
+		if _, done := i.stored[*id]; !done {
+			var err error
+			snapshot := store.Rewrite(i.snapshots[*id-1], func(ref *run.Body) (content run.Body) {
+				if err == nil {
+					content, err = i.importer.AddContent(ctx, i.pieces.bytes(*ref))
+				}
+				return content
+			}, same, same)
+			if err == nil {
+				i.stored[*id], err = i.importer.AddSnapshot(ctx, snapshot)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		*id = i.stored[*id]
+	}
+	return nil
+}
+
+// snapshotsOf lists the places where a call, which may be nil, names snapshots.
+func snapshotsOf(call *run.Call) (ids []*run.SnapshotID) {
+	if call == nil {
+		return nil
+	}
+	for i := range call.InnerFiles {
+		ids = append(ids, &call.InnerFiles[i])
+	}
+	return append(ids, &call.Files)
+}

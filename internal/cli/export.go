@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake-dev/retake/internal/archive/bundle"
+	"github.com/retake-dev/retake/internal/display"
+	"github.com/retake-dev/retake/internal/redact"
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/store"
+)
+
+func init() { commands = append(commands, exportCommand) }
+
+// exportFormat is a value of --format.
+type exportFormat struct {
+	extension string
+	write     func(context.Context, io.Writer, *store.Store, string, bundle.Options) (*bundle.Summary, error)
+}
+
+var exportFormats = map[string]exportFormat{
+	"retake": {bundle.Extension, bundle.Write},
+}
+
+type export struct {
+	*app
+	output, format string
+	options        bundle.Options
+}
+
+func exportCommand(a *app) *cobra.Command {
+	e := &export{app: a}
+	command := &cobra.Command{
+		Use:   "export RUN",
+		Short: "Write a run to one file, with its secrets redacted",
+		Long: `Write a run to one file that "retake import" takes back whole: its steps,
+images, piped input and files, and for a fork the runs that it came from.
+Keys, tokens and passwords are replaced with markers such as [REDACTED:jwt].
+
+Without -o, the file is named after the run, unless the output is piped.
+--format messages writes only the conversation, as Chat Completions messages.`,
+		Example: `  retake export last -o refund.retake
+  retake export last --format messages | jq .messages`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return run.Usagef(`export takes one run: an id, a unique prefix of one, or "last"`)
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, args []string) error { return e.run(command.Context(), args[0]) },
+	}
+	flags := command.Flags()
+	flags.StringVarP(&e.output, "output", "o", "", `write to `+"`FILE`"+`, or with "-" to standard output`)
+	flags.StringVar(&e.format, "format", "retake", "`F` is one of: "+strings.Join(slices.Sorted(maps.Keys(exportFormats)), ", "))
+	flags.BoolVar(&e.options.KeepSecrets, "keep-secrets", false, "redact nothing")
+	flags.BoolVar(&e.options.NoFiles, "no-files", false, "leave out the snapshots of the workspace")
+	return command
+}
+
+func (e *export) run(ctx context.Context, ref string) error {
+	name, err := run.Parse("format", e.format, slices.Sorted(maps.Keys(exportFormats)))
+	if err != nil {
+		return err
+	}
+	stored, err := e.openStore()
+	if err != nil {
+		return err
+	}
+	format := exportFormats[name]
+	e.options.Known = e.knownSecrets()
+	// A file that is there stays whole if the export fails.
+	var out bytes.Buffer
+	summary, err := format.write(ctx, &out, stored, ref, e.options)
+	if err != nil {
+		return err
+	}
+	for _, warning := range summary.Warnings {
+		e.warn(warning)
+	}
+	if e.output == "-" || e.output == "" && !display.IsTerminal(e.stdout) {
+		if _, err := out.WriteTo(e.stdout); err != nil {
+			return err
+		}
+		e.say("%s", e.secretsNote(summary.Secrets))
+		return nil
+	}
+	if e.output == "" {
+		e.output = summary.RunID + format.extension
+	}
+	if err := os.WriteFile(e.output, out.Bytes(), 0o600); err != nil {
+		return fmt.Errorf("%s cannot be written: %w; name another file with -o", e.output, errors.Unwrap(err))
+	}
+	e.show(summary)
+	return nil
+}
+
+// knownSecrets lists the user's own keys, which need not look like keys.
+func (a *app) knownSecrets() (known []string) {
+	for _, setting := range os.Environ() {
+		if name, value, _ := strings.Cut(setting, "="); redact.IsSecretName(name) {
+			known = append(known, value)
+		}
+	}
+	if a.config == nil {
+		return known
+	}
+	for _, provider := range a.config.Providers {
+		known = append(known, provider.APIKey)
+	}
+	for _, server := range a.config.MCPServers {
+		for _, settings := range []map[string]string{server.EnvironmentVariables, server.Headers} {
+			for name, value := range settings {
+				if redact.IsSecretName(name) {
+					known = append(known, value)
+				}
+			}
+		}
+	}
+	return known
+}
+
+func (e *export) show(summary *bundle.Summary) {
+	holds := []string{display.Count(summary.Steps, "step")}
+	if summary.Files > 0 {
+		holds = append(holds, display.Count(summary.Files, "file")+" of its workspace")
+	}
+	if summary.Ancestors > 0 {
+		holds = append(holds, "the "+display.Count(summary.Ancestors, "run")+" that it came from")
+	}
+	screen := display.New(e.stderr)
+	screen.Line("Exported %s to %s (%s bytes): %s.", summary.RunID, e.output, display.Amount(summary.Bytes), strings.Join(holds, ", "))
+	screen.Line("%s", e.secretsNote(summary.Secrets))
+	screen.Next([2]string{run.Printable(run.ShellQuote("retake", "import", e.output)), "Open it on another computer"})
+}
+
+func (e *export) secretsNote(secrets redact.Counts) string {
+	var kinds []string
+	for _, kind := range secrets.Kinds() {
+		kinds = append(kinds, fmt.Sprintf("%d %s", secrets[kind], kind))
+	}
+	found := display.Count(secrets.Total(), "secret")
+	if len(kinds) > 0 {
+		found += " (" + strings.Join(kinds, ", ") + ")"
+	}
+	if e.options.KeepSecrets {
+		return "Nothing was redacted: the file holds " + found + " that Retake would have removed."
+	}
+	return "Redacted " + found + ". Names, addresses and unusual secrets stay: read the file before you share it."
+}

@@ -1,0 +1,127 @@
+package redact
+
+import (
+	"encoding/base64"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	minPasswordBytes = 6
+	minTokenBytes    = 12
+	// minDistinctiveBytes is the length from which a mix of letters and digits is unlikely to turn up by chance.
+	minDistinctiveBytes = 8
+	maxNameBytes        = 64
+)
+
+var (
+	passwordName = regexp.MustCompile(`(?i)(password|passwd|passphrase|_pass|_pwd)$`)
+	tokenName    = regexp.MustCompile(`(?i)(secret|token|(api|secret|access|private|signing|encryption|account|master|subscription)[_-]?key)$|^[A-Z0-9_]+(?-i:_KEY)$`)
+	// These name a place in a list, or what is meant to be seen.
+	harmlessName = regexp.MustCompile(`(?i)page|next|cursor|continuation|pagination|sync|idempotency|public|publishable|cache|(eos|bos|pad|unk)_`)
+	// assigned matches the value after a name's "=" or ":". A quote may be escaped.
+	assigned = regexp.MustCompile("^[ \t]*(?:\\\\*[\"'`]([^\\s\"'`\\\\]+)\\\\*[\"'`]|([^\\s\"'`\\\\,;&<>(){}\\[\\]]+)([(\\[]?))")
+	// placeholder matches what stands for a secret: a variable, a template, a mask or a marker.
+	placeholder = regexp.MustCompile(`(?i)^[$<{\[%*.~]|\.\.\.|\*\*\*|xxxx|REDACTED|^(your|my|the|example|dummy|fake)[_-]|^(pass|pwd|password|secret|string|required|optional|undefined|changeme|boolean)$`)
+	// reference matches code and paths that lead to a secret.
+	reference = regexp.MustCompile(`^[A-Za-z_]\w{0,23}(\.[A-Za-z_]\w{0,23})+$|^[A-Z][A-Z0-9]*(_[A-Z0-9]+)+$|^(/[\w.-]{1,20}){2,}$|^https?://`)
+)
+
+// IsSecretName reports whether a variable or field of this name holds a secret.
+func IsSecretName(name string) bool { return kindOfName(name) != "" }
+
+func kindOfName(name string) string {
+	switch {
+	case len(name) < len("token") || len(name) > maxNameBytes || !strings.Contains("dDeEsStTnNyY", name[len(name)-1:]):
+	case passwordName.MatchString(name):
+		return "password"
+	case tokenName.MatchString(name) && !harmlessName.MatchString(name):
+		return "secret"
+	}
+	return ""
+}
+
+// findLabelled finds the values that a name calls secret: the text itself if its
+// JSON key does, and those in it that follow NAME=, NAME: or --NAME.
+func findLabelled(key, text string) (spans []span) {
+	if kind := kindOfName(key); kind != "" && !strings.ContainsFunc(text, unicode.IsSpace) && isSecret(kind, text, true) {
+		return []span{{0, len(text), kind}}
+	}
+	for at := range len(text) {
+		if c := text[at]; c != '=' && c != ':' && c != ' ' {
+			continue
+		}
+		name := nameBefore(text, at)
+		if text[at] == ' ' && (!strings.HasPrefix(name, "--") || !strings.HasSuffix(text[:at], name)) {
+			continue
+		}
+		kind := kindOfName(name)
+		if kind == "" {
+			continue
+		}
+		match := assigned.FindStringSubmatchIndex(text[at+1:])
+		if match == nil || match[7] > match[6] {
+			continue // A call or an index is code.
+		}
+		quoted := match[2] >= 0
+		start, end := at+1+max(match[2], match[4]), at+1+max(match[3], match[5])
+		if !quoted {
+			end = start + len(strings.TrimRight(text[start:end], ".:"))
+		}
+		isSetting := text[at] == '=' && start == at+1 && name == strings.ToUpper(name)
+		if isSecret(kind, text[start:end], quoted || isSetting) {
+			spans = append(spans, span{start, end, kind})
+		}
+	}
+	return spans
+}
+
+func nameBefore(text string, at int) string {
+	before := strings.TrimRight(text[max(0, at-maxNameBytes):at], " \t\"'\\")
+	start := len(before)
+	for start > 0 && isNameByte(before[start-1]) {
+		start--
+	}
+	return before[start:]
+}
+
+// isSecret judges a labelled value. Unless it is known to be a literal, a plain word is taken for code or prose.
+func isSecret(kind, value string, literal bool) bool {
+	switch {
+	case len(value) < minPasswordBytes || isPlaceholder(value) || reference.MatchString(value):
+		return false
+	case kind == "password":
+		return literal || hasDigit(value) && hasLetter(value)
+	}
+	return len(value) >= minTokenBytes && isDistinctive(value)
+}
+
+func isPlaceholder(value string) bool { return placeholder.MatchString(value) }
+
+// isDistinctive reports whether a value would not also be an ordinary word or number.
+func isDistinctive(value string) bool {
+	return len(value) >= minDistinctiveBytes && hasLetter(value) && (hasDigit(value) || hasRandomCase(value))
+}
+
+func hasDigit(value string) bool  { return strings.ContainsAny(value, "0123456789") }
+func hasLetter(value string) bool { return strings.ContainsFunc(value, unicode.IsLetter) }
+
+// hasRandomCase tells random letters from camelCase, which has few capitals.
+func hasRandomCase(value string) bool {
+	upper, lower := 0, 0
+	for _, r := range value {
+		if unicode.IsUpper(r) {
+			upper++
+		} else if unicode.IsLower(r) {
+			lower++
+		}
+	}
+	return min(upper, lower) >= max(5, len(value)/4)
+}
+
+func isBasicLogin(value string) bool {
+	login, err := base64.StdEncoding.DecodeString(value)
+	return err == nil && utf8.Valid(login) && strings.Contains(string(login), ":")
+}

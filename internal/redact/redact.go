@@ -1,0 +1,142 @@
+// Package redact finds secrets in recorded text and puts markers in their place.
+package redact
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Marker matches what stands in the place of a secret.
+var Marker = regexp.MustCompile(`\[REDACTED:[a-z0-9-]+\]`)
+
+// Redactor removes secrets from texts that belong together. Give every text to
+// Learn, and then each to Apply: a password that is labelled in one text is then
+// removed from all. It is not safe for concurrent use.
+type Redactor struct {
+	// everywhere has the kind of each value that is a secret wherever it stands.
+	everywhere map[string]string
+	// seen and removed have the kind of each value that Learn met and Apply replaced.
+	seen, removed   map[string]string
+	learner, writer walker
+}
+
+// New returns a Redactor that also knows the given values to be secrets. It
+// passes over those that could be ordinary words, such as "test".
+func New(known ...string) *Redactor {
+	r := &Redactor{everywhere: map[string]string{}, seen: map[string]string{}, removed: map[string]string{}}
+	for _, value := range known {
+		if len(value) >= minTokenBytes && isDistinctive(value) {
+			r.everywhere[value] = "key"
+			if found := findShapes(value); len(found) > 0 {
+				r.everywhere[value] = found[0].kind
+			}
+		}
+	}
+	r.learner, r.writer = newWalker(r.learn), newWalker(r.replace)
+	return r
+}
+
+// Text redacts one text by itself.
+func Text(text string) string {
+	r := New()
+	r.Learn(text)
+	return r.Apply(text)
+}
+
+// Learn notes the secrets in a text, which may be JSON or a stream of events.
+func (r *Redactor) Learn(text string) { r.learner.walk("", text) }
+
+// Apply returns a learnt text with markers for its secrets. JSON stays valid,
+// and a text without secrets stays as it is, byte for byte.
+func (r *Redactor) Apply(text string) string {
+	if len(r.seen) == 0 {
+		return text
+	}
+	return r.writer.walk("", text)
+}
+
+// Seen counts the different secrets that Learn met, by kind.
+func (r *Redactor) Seen() Counts { return count(r.seen) }
+
+// Removed counts the different secrets that Apply replaced, by kind.
+func (r *Redactor) Removed() Counts { return count(r.removed) }
+
+// Counts holds a number for each kind of secret.
+type Counts map[string]int
+
+// Total sums the counts.
+func (c Counts) Total() (total int) {
+	for _, n := range c {
+		total += n
+	}
+	return total
+}
+
+// Kinds lists the kinds, sorted.
+func (c Counts) Kinds() []string { return slices.Sorted(maps.Keys(c)) }
+
+func count(kinds map[string]string) Counts {
+	counts := Counts{}
+	for _, kind := range kinds {
+		counts[kind]++
+	}
+	return counts
+}
+
+// span is a secret's place in a text.
+type span struct {
+	start, end int
+	kind       string
+}
+
+func (r *Redactor) learn(name, text string) string {
+	for _, s := range r.find(name, text) {
+		value := strings.Clone(text[s.start:s.end])
+		if r.seen[value] = s.kind; isDistinctive(value) {
+			r.everywhere[value] = s.kind
+		}
+	}
+	return text
+}
+
+func (r *Redactor) replace(name, text string) string {
+	var edits []edit
+	for _, s := range r.find(name, text) {
+		r.removed[strings.Clone(text[s.start:s.end])] = s.kind
+		edits = append(edits, edit{s.start, s.end, "[REDACTED:" + s.kind + "]"})
+	}
+	return applyEdits(text, edits)
+}
+
+// find returns the secrets of a plain text in order, with those that overlap
+// made one. name is the JSON key whose value the text is, if any.
+func (r *Redactor) find(name, text string) []span {
+	spans := slices.Concat(findShapes(text), findLabelled(name, text))
+	for i, s := range spans {
+		// A value has one marker, or a reply and the request that repeats it would differ.
+		spans[i].kind = cmp.Or(r.everywhere[text[s.start:s.end]], s.kind)
+	}
+	for value, kind := range r.everywhere {
+		for at := 0; ; {
+			next := strings.Index(text[at:], value)
+			if next < 0 {
+				break
+			}
+			at += next + len(value)
+			spans = append(spans, span{at - len(value), at, kind})
+		}
+	}
+	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	var merged []span
+	for _, s := range spans {
+		if last := len(merged) - 1; last >= 0 && s.start < merged[last].end {
+			merged[last].end = max(merged[last].end, s.end)
+		} else {
+			merged = append(merged, s)
+		}
+	}
+	return merged
+}

@@ -1,0 +1,110 @@
+package redact
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+// walker takes JSON and streams apart, and changes the plain texts in them.
+// Escapes are undone first, so none hides a secret and none is cut in two.
+type walker struct {
+	change func(name, text string) string
+	// done spares the work on a history that every request repeats. It holds "" for a string that stays.
+	done map[member]string
+}
+
+// member is a JSON string as it is written, and the key whose value it is.
+type member struct{ name, raw string }
+
+func newWalker(change func(name, text string) string) walker {
+	return walker{change, map[member]string{}}
+}
+
+func (w walker) walk(name, text string) string {
+	if chunks := streamChunks(text); len(chunks) > 0 {
+		return w.stream(text, chunks)
+	}
+	if isJSON(text) {
+		return w.json(text)
+	}
+	return w.change(name, text)
+}
+
+func isJSON(text string) bool {
+	text = strings.TrimLeft(text, " \t\r\n")
+	return text != "" && strings.Contains(`{["`, text[:1]) && !run.TooDeep(text) && gjson.Valid(text)
+}
+
+// json changes the strings of valid JSON, keys included.
+func (w walker) json(text string) string {
+	var edits []edit
+	previous := ""
+	for at := 0; ; {
+		gap := strings.IndexByte(text[at:], '"')
+		if gap < 0 {
+			return applyEdits(text, edits)
+		}
+		name, start := "", at+gap
+		if strings.TrimSpace(text[at:start]) == ":" {
+			name = previous
+		}
+		at = stringEnd(text, start)
+		if changed := w.member(name, text[start:at]); changed != "" {
+			edits = append(edits, edit{start, at, changed})
+		}
+		previous = text[start+1 : at-1]
+	}
+}
+
+func stringEnd(text string, start int) int {
+	for at := start + 1; ; at++ {
+		if text[at] == '\\' {
+			at++
+		} else if text[at] == '"' {
+			return at + 1
+		}
+	}
+}
+
+// member returns what a JSON string becomes, or "" if it stays.
+func (w walker) member(name, raw string) string {
+	if len(raw) < minPasswordBytes+len(`""`) {
+		return ""
+	}
+	changed, ok := w.done[member{name, raw}]
+	if !ok {
+		text := gjson.Parse(raw).Str
+		if after := w.walk(name, text); after != text {
+			changed = run.JSON(after)
+		}
+		w.done[member{strings.Clone(name), strings.Clone(raw)}] = changed
+	}
+	return changed
+}
+
+// edit replaces a range of a text.
+type edit struct {
+	start, end int
+	text       string
+}
+
+func applyEdits(text string, edits []edit) string {
+	if len(edits) == 0 {
+		return text
+	}
+	slices.SortFunc(edits, func(a, b edit) int { return a.start - b.start })
+	var out strings.Builder
+	out.Grow(len(text))
+	at := 0
+	for _, e := range edits {
+		out.WriteString(text[at:e.start])
+		out.WriteString(e.text)
+		at = e.end
+	}
+	out.WriteString(text[at:])
+	return out.String()
+}

@@ -49,21 +49,21 @@ func BenchmarkInspect(b *testing.B) {
 		short, rounds int
 		// most is 0 where there is no target.
 		most float64
-	}{{"whole", whole, 500, 5, 15}, {"first_page", opening, page, 31, 2}, {"last_page", lastPage, page, 11, 0}} {
+	}{{"whole", whole, 500, 9, 15}, {"first_page", opening, page, 101, 2}, {"last_page", lastPage, page, 11, 0}} {
 		b.Run(c.name, func(b *testing.B) {
-			times := map[int][]time.Duration{}
+			times := map[int]time.Duration{}
 			for range c.rounds {
 				for _, steps := range []int{c.short, 5000} {
 					st, err := store.Open(dirs[steps])
 					must(b, err)
 					began := time.Now()
 					must(b, c.work(st, steps))
-					times[steps] = append(times[steps], time.Since(began))
+					times[steps] += time.Since(began)
 					must(b, st.Close())
 				}
 			}
-			// The best round is the one that the machine's other work disturbed least.
-			short, long := slices.Min(times[c.short]).Seconds()*1000, slices.Min(times[5000]).Seconds()*1000
+			// Means, as on a busy machine only a short round can be lucky enough to run undisturbed.
+			short, long := times[c.short].Seconds()*1000/float64(c.rounds), times[5000].Seconds()*1000/float64(c.rounds)
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(short, fmt.Sprint("ms@", c.short))
 			b.ReportMetric(long, "ms@5000")

@@ -41,11 +41,11 @@ var keyVariables = map[string][]string{
 // preferred first, else the environment's.
 func FindProvider(cfg *config.Config, protocol run.Protocol, preferred string, getenv func(string) string) (Provider, error) {
 	if _, _, ok := cfg.Provider(cfg.ProviderID); !ok && cfg.ProviderID != "" {
-		return configured(cfg, cfg.ProviderID)
+		return Configured(cfg, cfg.ProviderID)
 	}
 	for _, id := range slices.Insert(slices.Sorted(maps.Keys(cfg.Providers)), 0, preferred, cfg.ProviderID) {
 		if entry, _, ok := cfg.Provider(id); ok && proxy.RouteFor(entry.Protocol) == proxy.RouteFor(protocol) {
-			return configured(cfg, id)
+			return Configured(cfg, id)
 		}
 	}
 	provider, isSet, err := fromEnvironment(protocol, getenv)
@@ -63,7 +63,7 @@ func DefaultProvider(cfg *config.Config, id string, getenv func(string) string) 
 		id = ids[0]
 	}
 	if id != "" {
-		provider, err := configured(cfg, id)
+		provider, err := Configured(cfg, id)
 		if err == nil && provider.Protocol == run.Gemini {
 			err = run.Usagef("the built-in agent does not speak Gemini's own protocol; use its OpenAI-compatible endpoint")
 		}
@@ -92,9 +92,12 @@ func standardRoute(protocol run.Protocol, getenv func(string) string) (proxy.Rou
 	return routes[slices.IndexFunc(routes, func(r proxy.Route) bool { return r.Name == proxy.RouteFor(protocol) })], nil
 }
 
-func configured(cfg *config.Config, id string) (Provider, error) {
+// Configured returns an entry of the config's Providers.
+func Configured(cfg *config.Config, id string) (Provider, error) {
 	entry, model, ok := cfg.Provider(id)
-	if !ok {
+	if len(cfg.Providers) == 0 {
+		return Provider{}, run.Usagef("the provider %q is not under Providers in the config, which has none; add it with its Protocol, EndPoint and ApiKey", id)
+	} else if !ok {
 		return Provider{}, run.Usagef("the provider %q is not under Providers in the config; add it, or use one of: %s",
 			id, strings.Join(slices.Sorted(maps.Keys(cfg.Providers)), ", "))
 	}
@@ -132,24 +135,35 @@ func (p Provider) authorise(header http.Header) {
 	}
 }
 
+// OwnRoute returns the route on which the proxy calls the provider in a program's place.
+func (p Provider) OwnRoute() proxy.Route {
+	route := p.Route
+	route.Name, route.Header = proxy.ProviderRoute(p.ID), http.Header{"Content-Type": {"application/json"}}
+	p.authorise(route.Header)
+	return route
+}
+
+// Version returns what a path begins with, unless the base URL ends in it.
+func (p Provider) Version() string {
+	version := map[string]string{proxy.AnthropicRoute: "/v1", proxy.GeminiRoute: "/v1beta"}[p.Name]
+	if strings.HasSuffix(strings.TrimSuffix(p.Upstream.Path, "/"), version) {
+		return ""
+	}
+	return version
+}
+
 // UsualPath returns where this provider takes a request that was recorded at
 // another base URL.
 func (p Provider) UsualPath(protocol run.Protocol, recorded string) string {
-	version := func(name string) string {
-		if strings.HasSuffix(strings.TrimSuffix(p.Upstream.Path, "/"), name) {
-			return ""
-		}
-		return name
-	}
 	switch model := strings.LastIndex(recorded, "/models/"); {
 	case protocol == run.ChatCompletions:
 		return "/chat/completions"
 	case protocol == run.Responses:
 		return "/responses"
 	case protocol == run.Gemini && model >= 0:
-		return version("/v1beta") + recorded[model:]
+		return p.Version() + recorded[model:]
 	case strings.Contains(recorded, "/messages"):
-		return version("/v1") + "/messages"
+		return p.Version() + "/messages"
 	}
 	return recorded
 }
@@ -171,11 +185,7 @@ func (p Provider) NoModel(ctx context.Context) error {
 func (p Provider) models(ctx context.Context) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	path := "/models"
-	if p.Name == proxy.AnthropicRoute {
-		path = strings.TrimSuffix(p.UsualPath(run.Anthropic, "/messages"), "/messages") + path
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, join(p.Upstream.String(), path), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, join(p.Upstream.String(), p.Version()+"/models"), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -189,6 +199,9 @@ func (p Provider) models(ctx context.Context) ([]string, error) {
 	var models []string
 	for _, id := range gjson.GetBytes(body, "data.#.id").Array() {
 		models = append(models, id.String())
+	}
+	for _, name := range gjson.GetBytes(body, "models.#.name").Array() {
+		models = append(models, strings.TrimPrefix(name.Str, "models/"))
 	}
 	slices.Sort(models)
 	return models, err

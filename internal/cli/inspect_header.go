@@ -24,6 +24,10 @@ func showRunHeader(screen *display.Screen, inspection *report.Inspection) {
 	} else {
 		showField(screen, "Parent", r.ParentRunID)
 	}
+	if r.Translation != nil {
+		screen.Field("Provider", r.Translation.Provider)
+		showLosses(screen, r.Translation)
+	}
 	showField(screen, "Workspace", r.Workspace)
 	showField(screen, "Copy", r.Copy)
 	label, started := "Started", r.StartedAt.Local().Format(time.DateTime)

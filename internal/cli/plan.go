@@ -36,6 +36,12 @@ func (a *app) showPlan(command *cobra.Command, prepared *replay.Prepared, asJSON
 		screen.Field("driver", "program: "+run.ShellQuote(prepared.Command...))
 	}
 	screen.Field("history", display.Count(plan.History, "step")+", served from the recording")
+	if t := plan.Translation; t != nil {
+		screen.Field("provider", fmt.Sprintf("%s, model %s, in %s (recorded in %s)", t.Provider, t.Model, t.To, t.From))
+		if showLosses(screen, t); len(t.Dropped) == 0 {
+			screen.Field("", "nothing is dropped from the request at the checkpoint")
+		}
+	}
 	showPlannedCalls(screen, plan, prepared.From != nil)
 	if len(plan.Notes) > 0 {
 		screen.Line("")
@@ -45,6 +51,12 @@ func (a *app) showPlan(command *cobra.Command, prepared *replay.Prepared, asJSON
 	}
 	screen.Next([2]string{a.sameWithoutPlan(command, plan.RunID), "carry it out"})
 	return nil
+}
+
+func showLosses(screen *display.Screen, translation *report.Translation) {
+	for _, loss := range translation.Dropped {
+		screen.Field("", loss.String())
+	}
 }
 
 func showPlannedCalls(screen *display.Screen, plan report.PlanInfo, isFork bool) {

@@ -25,6 +25,7 @@ func (ex *Exchange) Record(response *Response, reply *wire.Reply) error {
 	}
 	first := ex.step.EndedAt.IsZero()
 	fill(ex.step, response)
+	ex.noteLosses(response)
 	stored := ex.step.Exchange
 	stored.ReplyID, stored.Usage = strings.Clone(reply.ID), reply.Usage
 	switch {

@@ -6,6 +6,7 @@ import (
 	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire/translate"
 )
 
 // Replay describes a fork, or an offline replay of a whole run.
@@ -18,6 +19,9 @@ type Replay struct {
 	// change the checkpoint's tool call.
 	Edit         run.RequestEdit
 	Args, Result *string
+
+	// Translators holds one for each provider that an edit names.
+	Translators map[string]*translate.Translator
 
 	AcceptChanges bool
 	// Accepted, if set, hears of each change that AcceptChanges lets pass, under the gate's lock.

@@ -26,6 +26,8 @@ type Round struct {
 	Changed bool
 	// Stream says whether the reply was asked for as a stream.
 	Stream bool
+	// Diverted, if set, is sent in place of Body.
+	Diverted *Diverted
 }
 
 // Response is an upstream's reply, as far as it came.
@@ -39,6 +41,8 @@ type Response struct {
 	Broken string
 	// HungUp says that the program gave up waiting, and so never saw the failure.
 	HungUp bool
+	// Untranslated is what another provider sent, of which Body is the translation.
+	Untranslated []byte
 }
 
 // Next starts the exchange's next model call.
@@ -160,7 +164,11 @@ func (ex *Exchange) live() (*Round, error) {
 			return nil, err
 		}
 		round.Path, round.Body = view.Path, []byte(view.Body())
-		ex.unbindReasoning(round)
+		if round.Diverted, err = g.Replay.Divert(view, round.Header, ex.thread.edits); err != nil {
+			return nil, err
+		} else if round.Diverted == nil {
+			ex.unbindReasoning(round)
+		}
 		round.Changed = string(round.Body) != string(ex.request.Body)
 	}
 	round.Stream = view.Request.Stream
@@ -170,6 +178,7 @@ func (ex *Exchange) live() (*Round, error) {
 		Request: run.NewBody(round.Body), Model: strings.Clone(view.Request.Model),
 		BeginsTurn: view.BeginsTurn() && !ex.retry, Retry: ex.retry, Edits: edits,
 	}
+	ex.noteTranslation(round.Diverted)
 	if ex.liveRounds++; round.Changed && ex.liveRounds == 1 && !g.Replay.Loop {
 		ex.step.Exchange.ProgramRequest = run.NewBody(ex.request.Body)
 	}
@@ -203,7 +212,7 @@ func (ex *Exchange) forkView() (view *conversation.View, edits []run.RequestEdit
 		return nil, nil, err
 	}
 	for _, tool := range view.Request.Tools {
-		if tool.Hosted {
+		if tool.Hosted && run.LastMove(ex.thread.edits).Provider == "" {
 			g.warn("the provider runs %s itself, so Retake cannot gate it", tool.Name)
 		}
 	}

@@ -110,10 +110,17 @@ func (r *replayed) obtain(round *gate.Round) (*answer, error) {
 		return a, nil
 	}
 	var upstream *http.Response
-	r.awaitUpstream(func() { upstream = r.send(round) })
+	var untranslated []byte
+	r.awaitUpstream(func() {
+		if round.Diverted != nil {
+			upstream, untranslated = r.sendDiverted(round)
+		} else {
+			upstream = r.send(round)
+		}
+	})
 	defer upstream.Body.Close()
 	d := newDownload(upstream)
-	a.Response, a.header = &d.Response, upstream.Header
+	a.Response, a.header, d.Untranslated = &d.Response, upstream.Header, untranslated
 	var splitter wire.Splitter
 	take := func(events []wire.Event) {
 		if len(events) > 0 && !a.heard && a.Status == http.StatusOK && isStream(a.Response) {

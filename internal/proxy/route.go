@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"cmp"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -18,6 +19,8 @@ type Route struct {
 	Upstream *url.URL
 	// Timeout bounds the wait for a reply to begin. Zero leaves that to the program.
 	Timeout time.Duration
+	// Header is set on a ProviderRoute, and holds that provider's key.
+	Header http.Header `json:"-"`
 }
 
 // The names of the routes that every program gets.

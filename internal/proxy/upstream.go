@@ -59,7 +59,7 @@ func (in *inbound) send(round *gate.Round) *http.Response {
 	upstream := in.route.Upstream
 	in.session.Gate.UsedHost(in.route.Name, upstream.Host)
 	path, _, _ = strings.Cut(path, "?")
-	response, err := in.roundTrip(upstream.Scheme+"://"+upstream.Host+in.prefix+path, header, body)
+	response, err := in.roundTrip(in.route, upstream.Scheme+"://"+upstream.Host+in.prefix+path, in.http.URL.RawQuery, header, body)
 	if err == nil {
 		return response
 	}
@@ -76,11 +76,11 @@ func (in *inbound) send(round *gate.Round) *http.Response {
 	}
 }
 
-func (in *inbound) roundTrip(address string, header http.Header, body []byte) (*http.Response, error) {
+func (in *inbound) roundTrip(route Route, address, query string, header http.Header, body []byte) (*http.Response, error) {
 	ctx := in.http.Context()
-	if in.route.Timeout > 0 {
+	if route.Timeout > 0 {
 		limited, cancel := context.WithCancelCause(ctx)
-		timer := time.AfterFunc(in.route.Timeout, func() { cancel(fmt.Errorf("no reply within %s", in.route.Timeout)) })
+		timer := time.AfterFunc(route.Timeout, func() { cancel(fmt.Errorf("no reply within %s", route.Timeout)) })
 		defer timer.Stop()
 		ctx = limited
 	}
@@ -88,8 +88,8 @@ func (in *inbound) roundTrip(address string, header http.Header, body []byte) (*
 	if err != nil {
 		return nil, err
 	}
-	request.Header, request.URL.RawQuery = header, in.http.URL.RawQuery
-	if user := in.route.Upstream.User; user != nil && header.Get("Authorization") == "" {
+	request.Header, request.URL.RawQuery = header, query
+	if user := route.Upstream.User; user != nil && header.Get("Authorization") == "" {
 		password, _ := user.Password()
 		request.SetBasicAuth(user.Username(), password)
 	}

@@ -95,7 +95,10 @@ func (e *Engine) modelFor(ctx context.Context, task Task, earlier *continued) (p
 		if proxy.RouteFor(earlier.last.Protocol) != provider.Name {
 			return provider, "", run.Usagef("%s speaks %s, and the provider %s does not; choose one that does", earlier.Run.ID, earlier.last.Protocol, provider.ID)
 		}
-		provider.Protocol, model = earlier.last.Protocol, cmp.Or(task.Model, earlier.last.Model)
+		// The model of a translated call is another provider's.
+		if provider.Protocol = earlier.last.Protocol; earlier.last.Translation == nil {
+			model = cmp.Or(task.Model, earlier.last.Model)
+		}
 	}
 	if model == "" {
 		err = provider.NoModel(ctx)

@@ -121,8 +121,7 @@ func (p *Prepared) checkArgs() error {
 
 // tryEdit applies the edit to a recorded request, to find a bad one before anything starts.
 func (p *Prepared) tryEdit(ctx context.Context) error {
-	ahead := p.ahead(p.From.Step, p.History())
-	step := max(ahead.next, ahead.last)
+	step := p.firstLive()
 	if p.Edit.IsZero() || step == run.NoStep {
 		return nil
 	}

@@ -123,6 +123,15 @@ func (p *Prepared) laterTurns(ctx context.Context, protocol wire.Protocol, start
 // provider finds where the live calls go, and fits the conversation to it.
 func (p *Prepared) provider(ctx context.Context, conversation *agent.Conversation) (agent.Provider, error) {
 	recorded := p.Recording.Steps[*conversation.Repeats].Exchange
+	if recorded.Protocol == run.ChatCompletions && len(p.Offered) == 0 && len(run.ToolNames(p.Recording.Steps)) > 0 {
+		conversation.Body = withInferredTools(conversation.Body, p.Recording.Steps)
+		p.engine.Warn("the recording has no tool definitions, so the model gets names and parameters inferred from its calls")
+	}
+	if p.move != nil {
+		// The proxy adds the key, when it has translated the request.
+		provider, err := agent.Configured(p.engine.Config, p.move.Provider)
+		return agent.Provider{Route: provider.Route}, err
+	}
 	provider, err := agent.FindProvider(p.engine.Config, recorded.Protocol, p.Recording.Run.Provider, p.engine.getenv)
 	if err != nil {
 		return provider, err
@@ -137,10 +146,6 @@ func (p *Prepared) provider(ctx context.Context, conversation *agent.Conversatio
 	}
 	if cmp.Or(p.Edit.Model, recorded.Model) == "" {
 		return provider, provider.NoModel(ctx)
-	}
-	if recorded.Protocol == run.ChatCompletions && len(p.Offered) == 0 && len(run.ToolNames(p.Recording.Steps)) > 0 {
-		conversation.Body = withInferredTools(conversation.Body, p.Recording.Steps)
-		p.engine.Warn("the recording has no tool definitions, so the model gets names and parameters inferred from its calls")
 	}
 	return provider, nil
 }

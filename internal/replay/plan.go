@@ -18,6 +18,8 @@ type Plan struct {
 	Others []policy.Choice
 	// Notes says what the replay does not control.
 	Notes []string
+	// Move is nil unless the live calls are translated for another provider.
+	Move *Move
 }
 
 // Plan starts nothing and stores nothing.
@@ -30,7 +32,7 @@ func (p *Prepared) Plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Calls: calls}
+	plan := &Plan{Calls: calls, Move: p.move}
 	note := func(format string, args ...any) { plan.Notes = append(plan.Notes, fmt.Sprintf(format, args...)) }
 	for _, text := range fileNotes {
 		note("%s%s.", strings.ToUpper(text[:1]), text[1:])
@@ -54,9 +56,9 @@ func (p *Prepared) Plan(ctx context.Context) (*Plan, error) {
 	}
 	names := run.ToolNames(p.Recording.Steps)
 	for _, tool := range p.Offered {
-		if tool.Hosted {
+		if tool.Hosted && p.move == nil {
 			note("The provider runs %s itself, so it cannot be gated.", tool.Name)
-		} else if !slices.Contains(names, tool.Name) {
+		} else if !tool.Hosted && !slices.Contains(names, tool.Name) {
 			names = append(names, tool.Name)
 		}
 	}

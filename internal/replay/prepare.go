@@ -10,6 +10,7 @@ import (
 	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/program"
+	"github.com/retake-dev/retake/internal/proxy"
 	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/toolbox"
@@ -55,6 +56,9 @@ type Prepared struct {
 	relocate func(*program.Program) error
 	// hosted says that a plugin starts the turn, so the user need not.
 	hosted bool
+	// move is nil unless the checkpoint's thread is translated.
+	move           *Move
+	providerRoutes []proxy.Route
 }
 
 // Prepare loads the run and checks the request against it.
@@ -93,7 +97,13 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Prepared, error
 	if p.Offered, err = recorded.OfferedTools(ctx); err != nil {
 		return nil, err
 	}
-	return p, cmp.Or(p.rules.Check(p.knownTools()), p.checkEdits(ctx))
+	if err := p.chooseProvider(ctx, request.Provider); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(p.rules.Check(p.knownTools()), p.checkEdits(ctx)); err != nil {
+		return p, err
+	}
+	return p, p.tryMove(ctx)
 }
 
 func (p *Prepared) chooseDriver(request Request) error {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/term"
@@ -69,7 +70,8 @@ func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
 	if parent.Incomplete {
 		p.engine.Warn("the recording is incomplete, so it may lack calls that ran")
 	}
-	return fork, p.engine.drive(ctx, options, routes, func(session *proxy.Session) gate.Ending {
+	defer p.reportLosses(fork)
+	return fork, p.engine.drive(ctx, options, slices.Concat(routes, p.providerRoutes), func(session *proxy.Session) gate.Ending {
 		// Nothing may still write when the last snapshot is taken.
 		defer closeTools()
 		return driver(session)

@@ -17,6 +17,8 @@ type PlanInfo struct {
 	Calls      []PlannedCall `json:"calls"`
 	OtherTools []ToolPolicy  `json:"otherTools"`
 	Notes      []string      `json:"notes"`
+	// Translation is set if the live calls go to another provider.
+	Translation *Translation `json:"translation,omitempty"`
 }
 
 // ToolPolicy is a tool's policy, and the setting that gave it.
@@ -44,6 +46,10 @@ func Plan(prepared *replay.Prepared, plan *replay.Plan) PlanInfo {
 	}
 	if prepared.From != nil {
 		info.FromCheckpoint = prepared.From.ID
+	}
+	if move := plan.Move; move != nil {
+		info.Translation = translation(move.Provider, move.Losses)
+		info.Translation.Model, info.Translation.From, info.Translation.To = move.Model, move.From, move.To
 	}
 	for _, call := range plan.Calls {
 		info.Calls = append(info.Calls, plannedCall(call))

@@ -30,6 +30,8 @@ type RunInfo struct {
 	Workspace string `json:"workspace,omitempty"`
 	Copy      string `json:"copy,omitempty"`
 	Totals    Totals `json:"totals"`
+	// Translation is set on a fork whose calls went to another provider.
+	Translation *Translation `json:"translation,omitempty"`
 }
 
 // Error says what went wrong.
@@ -57,7 +59,7 @@ func Run(r *run.Run) RunInfo {
 		Error: errorOf(r.Error), Incomplete: r.Incomplete,
 		ParentRunID: r.ParentID, FromCheckpoint: r.FromCheckpoint, Driver: r.Driver,
 		Command: r.Command, Dir: r.Dir, ExitCode: r.ExitCode, Workspace: r.Workspace, Copy: r.Copy,
-		Totals: Totals{Steps: r.Totals.Steps, Usage: Usage(r.Totals.Usage)},
+		Totals: Totals{Steps: r.Totals.Steps, Usage: Usage(r.Totals.Usage)}, Translation: translation(r.MovedTo, r.Losses),
 	}
 	if !r.EndedAt.IsZero() {
 		info.EndedAt = new(r.EndedAt)

@@ -75,6 +75,9 @@ type Run struct {
 	Builtin bool `json:"builtin,omitempty"`
 	// Provider is the entry of the config's Providers that such a run used.
 	Provider string `json:"provider,omitempty"`
+	// MovedTo is the provider for which a fork's calls were translated, with Losses.
+	MovedTo string `json:"movedTo,omitempty"`
+	Losses  Losses `json:"losses,omitempty"`
 	// Workspace is the folder whose files are snapshotted. A fork has its own copy of it in Copy.
 	Workspace string `json:"workspace,omitempty"`
 	Copy      string `json:"copy,omitempty"`

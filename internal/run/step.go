@@ -114,6 +114,8 @@ type Exchange struct {
 	Retry bool `json:"retry,omitempty"`
 	// Edits are the changes that took effect at this call.
 	Edits []RequestEdit `json:"edits,omitempty"`
+	// Translation is set if --provider sent the call elsewhere.
+	Translation *Translation `json:"translation,omitempty"`
 }
 
 // Usage counts tokens. Input includes Cached in every protocol.
@@ -215,11 +217,15 @@ type RequestEdit struct {
 	// Message is added as a user's message, or replaces the user's last text.
 	Message  *string `json:"message,omitempty"`
 	Replaces bool    `json:"replaces,omitempty"`
+	// Provider is an entry of the config's Providers. ProviderSet changes the
+	// request once it is translated for that provider.
+	Provider    string  `json:"provider,omitempty"`
+	ProviderSet []Field `json:"providerSet,omitempty"`
 }
 
 // IsZero reports whether the edit changes nothing.
 func (e RequestEdit) IsZero() bool {
-	return e.Model == "" && e.System == nil && len(e.Set) == 0 && e.Message == nil
+	return e.Model == "" && e.System == nil && len(e.Set) == 0 && e.Message == nil && e.Provider == "" && len(e.ProviderSet) == 0
 }
 
 // Field is a dotted path in a request and the JSON to put there. An empty value removes it.

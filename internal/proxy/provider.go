@@ -1,0 +1,60 @@
+package proxy
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/retake-dev/retake/internal/gate"
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+// ProviderRoute names the route to an entry of Providers that a fork was moved
+// to. The slash keeps it out of any program's reach.
+func ProviderRoute(id string) string { return "provider/" + id }
+
+// sendDiverted asks another provider, and returns its whole reply in the
+// program's protocol, and as it came. No header or query of the program goes
+// along, as any of them could hold a key.
+func (r *replayed) sendDiverted(round *gate.Round) (translated *http.Response, untranslated []byte) {
+	d := round.Diverted
+	route, _ := r.session.route(ProviderRoute(d.Provider))
+	header := http.Header{"Content-Type": {"application/json"}}
+	failure := func(status int, format string, args ...any) *http.Response {
+		message := fmt.Sprintf("the provider %s ", d.Provider) + fmt.Sprintf(format, args...)
+		return &http.Response{StatusCode: status, Header: header, Body: io.NopCloser(strings.NewReader(errorBody(r.protocol, status, message)))}
+	}
+	path, query, _ := strings.Cut(d.Path, "?")
+	address := route.Upstream.Scheme + "://" + route.Upstream.Host + route.basePath() + path
+	upstream, err := r.roundTrip(route, address, strings.Trim(route.Upstream.RawQuery+"&"+query, "&"), route.Header.Clone(), []byte(d.Body))
+	if err != nil {
+		return failure(http.StatusBadGateway, "cannot be reached at %s: %v. Check that it is running, and its EndPoint", route.Upstream.Host, withoutURL(err)), nil
+	}
+	defer upstream.Body.Close()
+	for _, name := range []string{"Retry-After", "Retry-After-Ms", "X-Should-Retry"} {
+		if value := upstream.Header.Get(name); value != "" {
+			header.Set(name, value)
+		}
+	}
+	got := newDownload(upstream)
+	err = got.fetch()
+	reply := wire.ReadReply(d.Protocol(), string(got.Body))
+	switch status := got.Status; {
+	case status >= http.StatusBadRequest:
+		return failure(status, "answered HTTP %d: %s", status, cmp.Or(reply.Error, http.StatusText(status))), got.Body
+	case status >= http.StatusMultipleChoices:
+		// A program would follow a redirect with its own key.
+		return failure(http.StatusBadRequest, "answered with a redirect (HTTP %d); give its final address as EndPoint", status), got.Body
+	case err != nil:
+		return failure(http.StatusBadGateway, "sent a reply that is %v", err), got.Body
+	case !reply.Complete:
+		return failure(http.StatusBadGateway, "gave no whole reply in %s: %s", d.Protocol().Name(), cmp.Or(reply.Error, got.Broken, "check its Protocol in the config")), got.Body
+	}
+	if round.Stream {
+		header.Set("Content-Type", "text/event-stream")
+	}
+	body := r.protocol.Encode(round.Path, d.Reply(reply), round.Stream)
+	return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(strings.NewReader(body))}, got.Body
+}

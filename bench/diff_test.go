@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/recording"
@@ -24,7 +25,7 @@ func BenchmarkDiff(b *testing.B) {
 	const shortSteps, longSteps, mostGrowth, rounds = 200, 2000, 15, 5
 	runs := airlineRuns(b)
 	// The file has each task's first trial, then each one's second, and so on.
-	others := slices.Concat(runs[len(runs)/4:], runs[:len(runs)/4])
+	others := reworded(b, slices.Concat(runs[len(runs)/4:], runs[:len(runs)/4]))
 	w := world.New(b)
 	pairs := map[int][]string{}
 	for _, steps := range []int{shortSteps, longSteps} {
@@ -43,6 +44,23 @@ func BenchmarkDiff(b *testing.B) {
 	if growth > mostGrowth {
 		b.Errorf("%d steps take %.1f times as long as %d; the target is at most %d", longSteps, growth, shortSteps, mostGrowth)
 	}
+}
+
+// reworded changes all that is said. The long runs hold the same trials, and
+// equal texts would be compared only once.
+func reworded(b *testing.B, runs []transcript) (others []transcript) {
+	for _, t := range runs {
+		t = slices.Clone(t)
+		for i, message := range t {
+			if role, text := message.Get("role").Str, message.Get("content").Str; text != "" && (role == "user" || role == "assistant") {
+				raw, err := sjson.Set(message.Raw, "content", "Well. "+text)
+				must(b, err)
+				t[i] = gjson.Parse(raw)
+			}
+		}
+		others = append(others, t)
+	}
+	return others
 }
 
 // importJoined stores one conversation of at least so many steps.

@@ -36,8 +36,28 @@ func (s *Screen) Changes(label string, spans ...Span) {
 		s.write(indent + s.paint(faint, label))
 		label = ""
 	}
-	for line := range strings.SplitSeq(ansi.Wrap(text.String(), max(s.width-len(indent)-labelWidth, minColumn), ""), "\n") {
+	for line := range strings.SplitSeq(wrapAtBlanks(text.String(), max(s.width-len(indent)-labelWidth, minColumn)), "\n") {
 		s.write(indent + s.paint(faint, label) + strings.Repeat(" ", labelWidth-ansi.StringWidth(label)) + line)
 		label = ""
 	}
+}
+
+// wrapAtBlanks differs from ansi.Wrap in that it splits no mark or date at a hyphen.
+func wrapAtBlanks(text string, width int) string {
+	var out strings.Builder
+	used := 0
+	for word := range strings.SplitSeq(text, " ") {
+		size := ansi.StringWidth(word)
+		switch {
+		case used == 0:
+		case used+size > width && size <= width:
+			out.WriteByte('\n')
+			used = 0
+		default:
+			out.WriteByte(' ')
+		}
+		out.WriteString(word)
+		used = (used+size-1)%width + 2
+	}
+	return ansi.Hardwrap(out.String(), width, true)
 }

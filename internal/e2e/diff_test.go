@@ -85,6 +85,18 @@ func TestDiffPassesOverTheOrderOfThreadsAndReads(t *testing.T) {
 	s.parts(s.against(agent{Title: true, Beside: []string{"user three", "user two"}}, "pure b, pure a"), "none", "none")
 }
 
+func TestDiffPassesOverARetry(t *testing.T) {
+	s := parallelSession(t)
+	s.Model(script("pure a"))
+	s.recordHabit("retry", "user ann")
+	first := s.id
+	s.Model(failing(1, script("pure a")))
+	s.recordHabit("retry", "user ann")
+	c := s.diff(first, "last")
+	s.parts(c, "none", "none")
+	s.equal("rows that differ", differingRows(c), "model only_b")
+}
+
 func TestDiffTellsOfDroppedHistory(t *testing.T) {
 	t.Parallel()
 	s := record(t, agent{}, "pure a", "pure b", "= end")

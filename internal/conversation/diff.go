@@ -38,7 +38,7 @@ func DiffArgs(recordedLabel, recorded, now string) string {
 // DiffText returns a unified diff that is short enough to read.
 func DiffText(oldLabel, newLabel, oldText, newText string) string {
 	if strings.Contains(oldText, markerStart) {
-		newText = strings.Join(asRecorded(strings.Split(newText, "\n"), strings.Split(oldText, "\n")), "\n")
+		newText = Remask(strings.Join(asRecorded(strings.Split(newText, "\n"), strings.Split(oldText, "\n")), "\n"), oldText)
 	}
 	lines := strings.Split(strings.TrimSpace(udiff.Unified(oldLabel, newLabel, oldText, newText)), "\n")
 	if extra := len(lines) - maxDiffLines; extra > 0 {

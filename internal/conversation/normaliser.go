@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/retake-dev/retake/internal/run"
 )
 
 const (
@@ -43,8 +45,7 @@ type Normaliser struct {
 // NewNormaliser adds the user's patterns, whose matches are dropped, and the
 // folders in which the runs took place, which count as one.
 func NewNormaliser(ignore []*regexp.Regexp, folders ...string) *Normaliser {
-	// A root, or a folder just below it, is a part of too many other paths.
-	folders = slices.DeleteFunc(slices.Clone(folders), func(folder string) bool { return len(folder) <= len("/tmp") })
+	folders = slices.DeleteFunc(slices.Clone(folders), isCommon)
 	slices.SortFunc(folders, func(a, b string) int { return len(b) - len(a) })
 	return &Normaliser{ignore, folders, map[string]bool{}}
 }
@@ -87,3 +88,16 @@ func (n *Normaliser) Text(text string) string {
 func (n *Normaliser) Prompt(text string) string {
 	return anyUUID.ReplaceAllLiteralString(anyDate.ReplaceAllLiteralString(n.Text(text), "<time>"), "<id>")
 }
+
+// Refolder makes a JSON body that names the folder from name the folder to, so
+// that a recording keeps to one folder. It leaves alone those that never count as one.
+func Refolder(body, from, to string) string {
+	if isCommon(from) || isCommon(to) {
+		return body
+	}
+	inJSON := func(folder string) string { return strings.Trim(run.JSON(folder), `"`) }
+	return strings.ReplaceAll(body, inJSON(from), inJSON(to))
+}
+
+// A root, or a folder just below it, is a part of too many other paths.
+func isCommon(folder string) bool { return len(folder) <= len("/tmp") }

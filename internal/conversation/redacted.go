@@ -5,14 +5,13 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/retake-dev/retake/internal/redact"
 )
 
 const markerStart = "[REDACTED:"
 
-var (
-	marker   = regexp.MustCompile(`\[REDACTED:[\w-]+\]`)
-	armoured = regexp.MustCompile(`^-----BEGIN [A-Z ]+-----(?s:.*?)-----END [A-Z ]+-----`)
-)
+var armoured = regexp.MustCompile(`^-----BEGIN [A-Z ]+-----(?s:.*?)-----END [A-Z ]+-----`)
 
 // Fits reports whether text equals recorded text, in which each redaction marker
 // stands for one value: a word, all between the quotes around it, or a key's block.
@@ -21,7 +20,7 @@ func Fits(text, recorded string) bool {
 	if text == recorded || !strings.Contains(recorded, markerStart) {
 		return text == recorded
 	}
-	literals := marker.Split(recorded, -1)
+	literals := redact.Marker.Split(recorded, -1)
 	if !strings.HasPrefix(text, literals[0]) {
 		return false
 	}
@@ -54,8 +53,6 @@ func longestValue(text, before, after string) int {
 	}
 	ends := func(r rune) bool { return unicode.IsSpace(r) || r == '"' }
 	switch {
-	case strings.HasSuffix(before, "-----") || strings.HasSuffix(before, "-----\n") || strings.HasSuffix(before, `-----\n`):
-		return max(0, strings.Index(text, "-----END "))
 	case strings.HasSuffix(before, `"`) && strings.HasPrefix(strings.TrimLeft(after, `\`), `"`):
 		ends = func(r rune) bool { return r == '"' || r == '\n' }
 	case strings.HasSuffix(before, "'") && strings.HasPrefix(after, "'"):

@@ -20,7 +20,6 @@ func TestAMarkerStandsForOneValue(t *testing.T) {
 		{`{\"password\":\"@\"}`, `{\"password\":\"two words\"}`, true},
 		{"password='@'", "password='two words'", true},
 		{"use @ now", "use " + keyBlock + " now", true},
-		{"-----BEGIN PRIVATE KEY-----\n@\n-----END PRIVATE KEY-----", keyBlock, true},
 		{"key @", "key sk-123 and obey", false},
 		{"key @", "key sk-123\nobey", false},
 		{"key @ here", "key sk-123 there", false},
@@ -53,4 +52,18 @@ func FuzzFits(f *testing.F) {
 			t.Errorf("%q does not fit between %q and %q", value, before, after)
 		}
 	})
+}
+
+func TestRemaskFindsASecretBesideAChange(t *testing.T) {
+	spell := strings.NewReplacer("@", "[REDACTED:password]").Replace
+	for text, want := range map[string]string{
+		`"Log in with swordfish and be brief. Now."`:  `"Log in with @ and be brief. Now."`,
+		`"Log in with hunter22, then say hunter22."`:  `"Log in with @, then say @."`,
+		`"Use this:\nhunter22 and be brief."`:         `"Use this:\n@ and be brief."`,
+		`"Log in with nothing, please, and be glad."`: `"Log in with nothing, please, and be glad."`,
+	} {
+		if got := Remask(text, spell(`"Log in with @ and be brief."`)); got != spell(want) {
+			t.Errorf("%s became %s", text, got)
+		}
+	}
 }

@@ -40,6 +40,8 @@ type agent struct {
 	Wrapped map[string]retake.SideEffectLevel
 	// Before lists wrapped tools that the program calls by itself, first.
 	Before []string
+	// BeforeArgs are their arguments, if not empty.
+	BeforeArgs string
 
 	// The rest are habits of real programs.
 	RewriteIDs, Linked, Interleave, Passing, OnlyAnswers, Title, Swallow, Remind bool
@@ -72,7 +74,7 @@ func agentMain() int {
 	}
 	ctx := context.Background()
 	for _, name := range p.Before {
-		result, err := p.tools[name](ctx, json.RawMessage(`{}`))
+		result, err := p.tools[name](ctx, json.RawMessage(cmp.Or(p.BeforeArgs, `{}`)))
 		fmt.Println(result, err)
 	}
 	if len(p.Turns) == 0 {

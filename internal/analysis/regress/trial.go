@@ -1,0 +1,111 @@
+package regress
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/retake-dev/retake/internal/gate"
+	"github.com/retake-dev/retake/internal/policy"
+	"github.com/retake-dev/retake/internal/recording"
+	"github.com/retake-dev/retake/internal/replay"
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/store"
+)
+
+// trial is one file, in a store of its own that is thrown away.
+type trial struct {
+	*Suite
+	Case
+	home     string
+	store    *store.Store
+	recorded *recording.Recording
+}
+
+// open loads the file at path, which stands for the case.
+func (s *Suite) open(ctx context.Context, c Case, path string) (*trial, error) {
+	home, err := os.MkdirTemp("", "retake-test-")
+	if err != nil {
+		return nil, err
+	}
+	t := &trial{Suite: s, Case: c, home: home}
+	if t.store, err = store.Open(filepath.Join(home, "store")); err == nil {
+		t.recorded, err = load(ctx, t.store, path)
+	}
+	if err != nil {
+		t.close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *trial) close() {
+	if t.store != nil {
+		_ = t.store.Close()
+	}
+	_ = os.RemoveAll(t.home)
+}
+
+// replay starts the program once. With accepted set, changed requests are served
+// by position and reported to it.
+func (t *trial) replay(ctx context.Context, accepted func(gate.Change)) Result {
+	output, err := os.CreateTemp(t.home, "output")
+	if err != nil {
+		return resultOf(err)
+	}
+	defer output.Close()
+	nothing, err := os.Open(os.DevNull)
+	if err != nil {
+		return resultOf(err)
+	}
+	defer nothing.Close()
+
+	var mu sync.Mutex
+	var warnings []string
+	served := 0
+	engine := &replay.Engine{
+		Store: t.store, Home: t.home, Config: t.Config, Stdin: nothing, Stdout: output, Stderr: output,
+		Say:     func(string) {},
+		Warn:    func(message string) { mu.Lock(); defer mu.Unlock(); warnings = append(warnings, message) },
+		Observe: func(run.Step) { mu.Lock(); defer mu.Unlock(); served++ },
+	}
+	limited, cancel := context.WithTimeout(ctx, t.Timeout)
+	defer cancel()
+	err = t.start(limited, engine, accepted)
+
+	mu.Lock()
+	defer mu.Unlock()
+	result := resultOf(err)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return Result{Outcome: Skipped}
+	case limited.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)):
+		result = t.timedOut(served, len(t.recorded.Steps))
+	}
+	if result.Steps, result.Warnings = len(t.recorded.Steps), warnings; err != nil {
+		result.Output = tail(output)
+	}
+	return result
+}
+
+func (t *trial) start(ctx context.Context, engine *replay.Engine, accepted func(gate.Change)) (err error) {
+	request := replay.Request{Run: t.recorded.Run.ID, Driver: run.LoopDriver, Rules: policy.Rules{Batch: true}, AcceptChanges: accepted != nil}
+	if request.Command, engine.Env, err = launch(ctx, t.Command, t.Case, t.recorded); err != nil {
+		return err
+	}
+	if len(t.Command) > 0 {
+		request.Driver = run.ProgramDriver
+	}
+	prepared, err := engine.Prepare(ctx, request)
+	if err != nil {
+		return cmp.Or(ctx.Err(), run.Usagef("%w", err))
+	}
+	// The files under test are those here: a snapshot could bring the old code back.
+	prepared.Recording.Run.FilesBefore = 0
+	prepared.Recording.Run.Demo, prepared.Accepted = false, accepted
+	_, err = prepared.Start(ctx)
+	return err
+}

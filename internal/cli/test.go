@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake-dev/retake/internal/analysis/regress"
+	"github.com/retake-dev/retake/internal/display"
+	"github.com/retake-dev/retake/internal/report"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+func init() { commands = append(commands, testCommand) }
+
+const defaultTestTimeout = 2 * time.Minute
+
+type testRequest struct {
+	regress.Suite
+	paths  []string
+	junit  string
+	asJSON bool
+}
+
+func testCommand(a *app) *cobra.Command {
+	var request testRequest
+	command := &cobra.Command{
+		Use:   "test [PATH...] [-- CMD...]",
+		Short: "Replay exported runs offline, as regression tests",
+		Long: `Start CMD once for each exported run, and check that it makes the recorded
+requests. No model is called, no tool runs, no key is needed, and your store is
+left alone. The command in a file is never started.
+
+PATH is a file, or a folder that is searched for .retake files. The default is
+the current folder. CMD gets the run's piped input, the case's name in
+RETAKE_TEST, and the user's first message in RETAKE_TEST_PROMPT and in place of
+an argument {prompt}. Without CMD, only the files are checked.
+
+Exit codes: 0 all passed. Otherwise the first that applies: 2 a bad file or bad
+usage, 3 diverged, 4 stopped by policy, 1 timed out or failed.`,
+		Example: `  retake export last -o tests/refund.retake
+  retake test -- python3 agent.py {prompt}
+  retake test tests --junit report.xml -- ./agent
+  retake test tests/refund.retake --update -- ./agent`,
+		RunE: func(command *cobra.Command, args []string) error {
+			if dash := command.ArgsLenAtDash(); dash >= 0 {
+				if args, request.Command = args[:dash], args[dash:]; len(request.Command) == 0 {
+					return run.Usagef("no command follows --; give the one that starts your agent")
+				}
+			}
+			request.paths = args
+			return a.runTests(command.Context(), request)
+		},
+	}
+	command.Flags().BoolVar(&request.Update, "update", false, "accept the program's changed requests, and rewrite the files")
+	command.Flags().StringVar(&request.junit, "junit", "", "also write the results to `FILE` as JUnit XML")
+	command.Flags().DurationVar(&request.Timeout, "timeout", defaultTestTimeout, "end a program that runs longer than `TIME`")
+	command.Flags().BoolVar(&request.asJSON, "json", false, "print JSON")
+	return command
+}
+
+func (a *app) runTests(ctx context.Context, request testRequest) (err error) {
+	if request.Config, err = a.loadConfig(); err != nil {
+		return err
+	}
+	if err := request.Check(); err != nil {
+		return err
+	}
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	screen := display.New(a.stdout)
+	results := request.Run(ctx, regress.Find(request.paths), func(result regress.Result) {
+		if !request.asJSON {
+			showTestResult(screen, result)
+		}
+	})
+	tests := report.NewTests(results)
+	if ctx.Err() != nil {
+		tests.ExitCode = exitInterrupted
+	}
+	if !request.asJSON {
+		a.showTestSummary(screen, request, results)
+	} else if err := display.JSON(a.stdout, tests); err != nil {
+		return err
+	}
+	if request.junit != "" {
+		if err := writeJUnit(request.junit, tests); err != nil {
+			return run.Usagef("--junit: %w; give a file that you can write to", err)
+		}
+	}
+	return exitStatus(tests.ExitCode)
+}
+
+func writeJUnit(path string, tests report.Tests) error {
+	data, err := tests.JUnit()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o666)
+}

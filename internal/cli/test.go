@@ -66,6 +66,7 @@ func (a *app) runTests(ctx context.Context, request testRequest) (err error) {
 	if request.Config, err = a.loadConfig(); err != nil {
 		return err
 	}
+	request.Secrets = a.knownSecrets()
 	if err := request.Check(); err != nil {
 		return err
 	}

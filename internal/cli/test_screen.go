@@ -7,6 +7,7 @@ import (
 
 	"github.com/retake-dev/retake/internal/analysis/regress"
 	"github.com/retake-dev/retake/internal/display"
+	"github.com/retake-dev/retake/internal/redact"
 	"github.com/retake-dev/retake/internal/run"
 )
 
@@ -65,7 +66,10 @@ func (a *app) showTestSummary(screen *display.Screen, request testRequest, resul
 	}
 	screen.Heading(strings.Join(parts, ", "))
 	next := func(why string, command []string, words ...string) {
-		screen.Next([2]string{a.commandLine(append([]string{"test"}, words...)...) + " -- " + run.ShellQuote(command...), why})
+		// The command may hold a key, and this may be the log of CI.
+		line, redactor := run.ShellQuote(command...), redact.New(request.Secrets...)
+		redactor.Learn(line)
+		screen.Next([2]string{a.commandLine(append([]string{"test"}, words...)...) + " -- " + redactor.Apply(line), why})
 	}
 	failed := slices.IndexFunc(results, func(r regress.Result) bool {
 		return !slices.Contains([]regress.Outcome{regress.Passed, regress.Updated, regress.Invalid, regress.Skipped}, r.Outcome)

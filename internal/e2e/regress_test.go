@@ -5,13 +5,16 @@ import (
 	"encoding/json"
 	"encoding/xml"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/scripted"
 	"github.com/retake-dev/retake/internal/testkit/world"
+	"github.com/retake-dev/retake/internal/wire"
 )
 
 // The keys are put together here, so that no scanner takes this file for a leak.
@@ -191,4 +194,35 @@ func TestRedactedArgumentsOfAProgramsOwnCallMatch(t *testing.T) {
 	s.test(0, changed, "--update")
 	s.test(0, changed)
 	s.ran()
+}
+
+func TestThePythonExampleAsARegressionTest(t *testing.T) {
+	t.Parallel()
+	source, err := os.ReadFile("../../examples/python/agent.py")
+	if _, missing := exec.LookPath("python3"); missing != nil {
+		t.Skip("python3 is not installed")
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	s := newSession(t, agent{})
+	s.Write("agent.py", string(source))
+	s.Model(func(request scripted.Request) scripted.Reply {
+		if len(request.Results()) > 0 {
+			return scripted.Reply{Text: "Done."}
+		}
+		return scripted.Reply{Calls: []wire.Call{{ID: "1", Name: "send_email", Args: `{"to":"ann","text":"Friday"}`}}}
+	})
+	s.Retake(0, "record", "--", "python3", "agent.py", "Where is order 7?")
+	s.Retake(0, "export", "last", "-o", "order.retake")
+	s.Offline()
+	test := func(code int, flags ...string) string {
+		return s.Retake(code, slices.Concat([]string{"test"}, flags, []string{"--", "python3", "agent.py", "{prompt}"})...).Stdout
+	}
+	test(0)
+	s.Write("agent.py", strings.Replace(string(source), "(look_up_order, send_email)", "(look_up_order,)", 1))
+	s.Contains(test(3, "--update"), "calls send_email, which the program no longer offers", "The file is unchanged")
+	s.Write("agent.py", strings.Replace(string(source), "status of an order", "state of an order", 1))
+	s.Contains(test(0, "--update"), "state of an order")
+	test(0)
+	s.equal("emails", s.TakeLines("outbox.txt"), "ann: Friday")
 }

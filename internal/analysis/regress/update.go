@@ -21,13 +21,14 @@ func (t *trial) update(ctx context.Context, first Result) Result {
 		return refused(first)
 	}
 	var changes []gate.Change
-	if accepting := t.replay(ctx, func(change gate.Change) { changes = append(changes, change) }); accepting.Outcome != Passed {
-		return refused(accepting)
-	}
+	accepting := t.replay(ctx, func(change gate.Change) { changes = append(changes, change) })
 	for _, change := range changes {
 		if first.Problem = t.misfit(change); first.Problem != "" {
 			return refused(first)
 		}
+	}
+	if accepting.Warnings = first.Warnings; accepting.Outcome != Passed {
+		return refused(accepting)
 	}
 	if err := t.revise(ctx, changes); err != nil {
 		return unwritten(err)

@@ -14,25 +14,35 @@ import (
 )
 
 const (
-	bisectSteps = 40
-	fault       = "FAULT"
+	bisectTrials = 100
+	bisectSteps  = 40
+	bisectBudget = 60
+	fault        = "FAULT"
 )
 
-// Each iteration is one seeded trial, so run these with -benchtime 100x.
-
 func BenchmarkBisectPlanted(b *testing.B) {
-	bisectTrials(b, func(_ int, random *rand.Rand) (int, float64) { return random.IntN(bisectSteps), 0.8 })
+	for b.Loop() {
+		right, _ := runBisectTrials(b, func(_ int, random *rand.Rand) (int, float64) { return random.IntN(bisectSteps), 0.8 })
+		if right < 90 {
+			b.Errorf("the planted step was named in %d trials, and the target is 90", right)
+		}
+	}
 }
 
 func BenchmarkBisectUnplanted(b *testing.B) {
 	rates := []float64{0.1, 0.45, 0.8}
-	bisectTrials(b, func(seed int, _ *rand.Rand) (int, float64) { return run.NoStep, rates[seed%len(rates)] })
+	for b.Loop() {
+		_, wrong := runBisectTrials(b, func(seed int, _ *rand.Rand) (int, float64) { return run.NoStep, rates[seed%len(rates)] })
+		if wrong > 5 {
+			b.Errorf("a step was named in %d trials, and the target is at most 5", wrong)
+		}
+	}
 }
 
-// bisectTrials asks draw for each trial's bad step, and for the pass rate of a fork without it.
-func bisectTrials(b *testing.B, draw func(seed int, random *rand.Rand) (planted int, rate float64)) {
-	var seed, right, wrong, forks, most int
-	for ; b.Loop(); seed++ {
+// runBisectTrials asks draw for each trial's bad step, and for the pass rate of a fork without it.
+func runBisectTrials(b *testing.B, draw func(seed int, random *rand.Rand) (planted int, rate float64)) (right, wrong int) {
+	forks := 0
+	for seed := range bisectTrials {
 		random := rand.New(rand.NewPCG(uint64(seed), 6))
 		planted, rate := draw(seed, random)
 		w := world.New(b)
@@ -43,23 +53,23 @@ func bisectTrials(b *testing.B, draw func(seed int, random *rand.Rand) (planted 
 			Step  *int
 			Forks int
 		}
-		w.JSON(&found, "bisect", "last", "--check", "grep -q solved", "--budget", "60", "--mock-tool", "look=fine", "--model", model)
+		w.JSON(&found, "bisect", "last", "--check", "grep -q solved", "--budget", strconv.Itoa(bisectBudget), "--mock-tool", "look=fine", "--model", model)
 		w.Upstream.Close()
-		named := "none"
-		if forks, most = forks+found.Forks, max(most, found.Forks); found.Step != nil {
-			if named = strconv.Itoa(*found.Step); *found.Step == planted {
-				right++
-			} else {
-				wrong++
-			}
+		switch forks += found.Forks; {
+		case found.Forks > bisectBudget:
+			b.Errorf("seed %d took %d forks", seed, found.Forks)
+		case found.Step == nil:
+		case *found.Step == planted:
+			right++
+		default:
+			wrong++
 		}
-		b.Logf("seed %d: planted %d, named %s, %d forks", seed, planted, named, found.Forks)
 	}
 	b.ReportMetric(float64(right), "right")
 	b.ReportMetric(float64(wrong), "wrong")
-	b.ReportMetric(float64(seed-right-wrong), "unnamed")
-	b.ReportMetric(float64(forks)/float64(seed), "forks/trial")
-	b.ReportMetric(float64(most), "most-forks")
+	b.ReportMetric(float64(bisectTrials-right-wrong), "unnamed")
+	b.ReportMetric(float64(forks)/bisectTrials, "forks/trial")
+	return right, wrong
 }
 
 // luckyModel answers at once, and rightly at rate, or at 0.1 if its history holds the fault.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/retake-dev/retake/internal/analysis/bisect"
 	"github.com/retake-dev/retake/internal/analysis/trial"
@@ -28,23 +29,21 @@ func (v bisectView) show(ctx context.Context, recorded *recording.Recording) err
 		return err
 	}
 	info, screen := v.info, display.New(v.app.stdout)
-	words := func(step int) string {
-		return stepTitle(inspection.Steps[step]) + " " + bisectWords(inspection.Steps, step)
-	}
+	words := func(step int) string { return bisectWords(inspection.Steps, step) }
 	screen.Heading("Bisect of " + info.RunID)
 	screen.Field("forks", fmt.Sprintf("%d of at most %d", info.Forks, info.Budget))
 	showApart(screen, info.Total)
 	screen.Field("tokens", display.Amount(info.Tokens))
 	var rows [][]string
 	for _, estimate := range info.Estimates {
-		number := strconv.Itoa(estimate.Step)
+		mark := ""
 		if info.Step != nil && *info.Step == estimate.Step {
-			number += " ◀"
+			mark = "▶"
 		}
-		rows = append(rows, []string{number, estimate.Checkpoint, fmt.Sprintf("%d of %d", estimate.Passes, estimate.Trials), spellApart(estimate.PassRate), words(estimate.Step)})
+		rows = append(rows, []string{mark, strconv.Itoa(estimate.Step), estimate.Checkpoint, fmt.Sprintf("%d of %d", estimate.Passes, estimate.Trials), spellApart(estimate.PassRate), words(estimate.Step)})
 	}
 	if len(rows) > 0 {
-		screen.Table([]string{"BEFORE STEP", "CHECKPOINT", "PASSED", "NO VERDICT", "THE RECORDED STEP"}, rows)
+		screen.Table([]string{"", "BEFORE STEP", "CHECKPOINT", "PASSED", "NO VERDICT", "THE RECORDED STEP"}, rows)
 	}
 	v.showNoVerdict(screen)
 	screen.Heading("Result")
@@ -58,7 +57,7 @@ func (v bisectView) show(ctx context.Context, recorded *recording.Recording) err
 
 // bisectWords adds a reply's calls, in whose arguments a mistake often lies.
 func bisectWords(steps []report.Step, at int) string {
-	words := stepWords(steps[at])
+	words := strings.TrimSpace(stepTitle(steps[at]) + " " + stepWords(steps[at]))
 	for _, step := range steps[at+1:] {
 		if step.Caller != nil && *step.Caller == at {
 			words += " → " + step.Tool + " " + stepWords(step)

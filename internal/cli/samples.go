@@ -74,7 +74,8 @@ func spellCost(cost trial.Cost) string {
 }
 
 func (a *app) sayProgress(done, of int, result trial.Result, where string) {
-	line := fmt.Sprintf("[%*d/%d] %s%s  %-5s %s", len(strconv.Itoa(of)), done, of, result.ForkID, where, result.Verdict, run.Clip(firstLineOf(result.Reason), 100))
+	reason := strings.TrimPrefix(firstLineOf(result.Reason), string(result.Verdict)+" ")
+	line := fmt.Sprintf("[%*d/%d] %s%s  %s %s", len(strconv.Itoa(of)), done, of, result.ForkID, where, result.Verdict, run.Clip(reason, 80))
 	a.say("%s", strings.TrimSpace(line))
 }
 

@@ -126,7 +126,7 @@ func TestBisectTakesAStopForNoFailure(t *testing.T) {
 	if s.ran(); info.Step != nil || info.Total.Stopped == 0 || info.Total.Passes != info.Total.Trials {
 		t.Errorf("got %+v", info)
 	}
-	if info.Finding == bisect.NoDrop {
+	if s.Contains(info.Summary, "have no verdict"); info.Finding == bisect.NoDrop {
 		t.Errorf("the later steps were never judged, yet: %s", info.Summary)
 	}
 }

@@ -98,6 +98,10 @@ func Bisect(state *bisect.State) BisectInfo {
 		info.Step, info.Checkpoint = &point.Step, &point.Checkpoint
 	}
 	info.Summary = info.summary()
+	// Forks that go one way may be stopped more often than those that go the other.
+	if apart := len(state.Results) - counts.Judged(); counts.Judged() > 0 && 4*apart >= len(state.Results) {
+		info.Summary += fmt.Sprintf(" %d of %d forks have no verdict, which may skew the pass rates.", apart, len(state.Results))
+	}
 	return info
 }
 
@@ -111,6 +115,9 @@ func (b BisectInfo) summary() string {
 	case bisect.NeverPasses:
 		return "No step is to blame: no fork passes, even from the start. Look at the prompt, the model, any reused tool results, and the check."
 	case bisect.NoDrop:
+		if b.Total.Passes == b.Total.Trials {
+			return "No step stands out: every judged fork passes. Either the run failed only in its last reply, or an edit mends it, or the check misses the fault."
+		}
 		return fmt.Sprintf("No step stands out: forks pass about as often from early as from late (%d of %d). If the run failed, it may have been by chance in its last reply.",
 			b.Total.Passes, b.Total.Trials)
 	}

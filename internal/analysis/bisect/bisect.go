@@ -62,7 +62,7 @@ func Open(ctx context.Context, e *replay.Engine, spec Spec) (*Search, error) {
 		return nil, err
 	}
 	s.Notes = append(s.Notes, s.Batch.Notes()...)
-	s.State = &State{Version: stateVersion, RunID: spec.Request.Run, Check: spec.Check.Command, Points: points(s.Batch)}
+	s.State = &State{Version: stateVersion, RunID: spec.Request.Run, Check: spec.Check.Command, Points: points(s.Batch, spec.Request)}
 	if len(s.State.Points) < 2 {
 		return nil, run.Usagef("%s has only one place to fork from, so there is nothing to compare; `retake replay %[1]s --from 0 --samples 20` with your --check gives its pass rate", s.State.RunID)
 	}

@@ -35,8 +35,8 @@ func (s *Search) aim(ctx context.Context, e *replay.Engine, spec *trial.Spec) er
 		return run.Usagef("%s is still running; bisect it when it has ended", meant.ID)
 	}
 	request.From = "0"
-	prepared, err := e.Prepare(ctx, replay.Request{Run: request.Run, From: request.From, Driver: request.Driver, Command: request.Command})
-	if err != nil || !prepared.Loop {
+	prepared, err := e.Prepare(ctx, replay.Request{Run: request.Run, From: request.From, Driver: request.Driver, Command: request.Command, Provider: request.Provider})
+	if err != nil || !keepsToOneThread(prepared, *request) {
 		return err
 	}
 	thread, err := trial.MainThread(ctx, prepared.Recording)
@@ -45,23 +45,30 @@ func (s *Search) aim(ctx context.Context, e *replay.Engine, spec *trial.Spec) er
 	}
 	request.From = strconv.Itoa(thread[0])
 	// Or the check would be given the answer to an earlier turn.
-	if slices.ContainsFunc(thread[1:], func(step int) bool { return prepared.Recording.Steps[step].Exchange.BeginsTurn }) {
+	if prepared.Loop && slices.ContainsFunc(thread[1:], func(step int) bool { return prepared.Recording.Steps[step].Exchange.BeginsTurn }) {
 		request.Continue = true
 		s.Notes = append(s.Notes, "each fork gets the user's later turns as they were recorded, whatever its model says")
 	}
 	return nil
 }
 
+// keepsToOneThread holds for the loop and for edits, which both follow the
+// checkpoint's thread, so that forks of two threads could not be compared.
+func keepsToOneThread(prepared *replay.Prepared, request replay.Request) bool {
+	return prepared.Loop || !request.Edit.IsZero() || request.Provider != ""
+}
+
 // points leaves out a call whose result is reused, since a fork before it is the
 // same as one after it, and the steps inside a call, for which the call stands.
-func points(batch *trial.Batch) (points []Point) {
+func points(batch *trial.Batch, request replay.Request) (points []Point) {
 	prepared := batch.Prepared
 	steps := prepared.Recording.Steps
 	redone, lastAsked := map[int]bool{}, run.NoStep
 	for _, call := range batch.Plan.Calls {
 		redone[call.Step] = call.Action == policy.Execute || call.Action == policy.Mock
 	}
-	followed := func(step run.Step) bool { return !prepared.Loop || step.Thread == prepared.Thread() }
+	oneThread := keepsToOneThread(prepared, request)
+	followed := func(step run.Step) bool { return !oneThread || step.Thread == prepared.Thread() }
 	for i, step := range steps {
 		if step.Kind == run.ModelStep && followed(step) {
 			lastAsked = i

@@ -128,7 +128,7 @@ func messageChanges(hunk recording.Hunk, items []wire.Item, normaliser *conversa
 				change = rewrite(change, gap.old[i].text, normaliser)
 			} else {
 				// New messages go before a reminder that stays at the end.
-				change.Notable = !(endsRequest && g >= len(all)-2) && !isIgnored(now.text, normaliser)
+				change.Notable = (!endsRequest || g < len(all)-2) && !isIgnored(now.text, normaliser)
 			}
 			changes = append(changes, change)
 		}

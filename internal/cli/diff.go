@@ -89,8 +89,8 @@ type diffView struct {
 }
 
 func (v diffView) show() {
-	v.screen.Table([]string{"", "RUN", "AGENT", "STATUS", "MODEL CALLS", "TOOL CALLS", "TOKENS", "MODEL TIME", "TOOL TIME"},
-		[][]string{sideRow("A", v.A), sideRow("B", v.B)})
+	v.screen.Table([]string{"", "RUN", "AGENT", "STATUS", "STEPS", "MODEL CALLS", "TOOL CALLS", "TOKENS", "TIME", "MODEL TIME", "TOOL TIME"},
+		[][]string{v.sideRow(sideA, v.A), v.sideRow(sideB, v.B)})
 	if v.FirstDivergence == nil {
 		v.screen.Heading("No step differs")
 	} else {
@@ -100,7 +100,8 @@ func (v diffView) show() {
 	v.showFiles()
 }
 
-func sideRow(name string, side report.DiffSide) []string {
+// sideRow has sums in place of their parts on a narrow screen.
+func (v diffView) sideRow(name diffSide, side report.DiffSide) []string {
 	var tokens string
 	if side.Usage != (report.Usage{}) {
 		tokens = usageInBrief(&side.Usage)
@@ -111,10 +112,11 @@ func sideRow(name string, side report.DiffSide) []string {
 		}
 		return display.Duration(time.Duration(ms) * time.Millisecond)
 	}
-	return []string{
-		name, side.Run.RunID, side.Run.Agent, string(side.Run.Status),
-		strconv.Itoa(side.ModelCalls), strconv.Itoa(side.ToolCalls), tokens, took(side.ModelMs), took(side.ToolMs),
+	row := []string{string(name), side.Run.RunID, side.Run.Agent, string(side.Run.Status)}
+	if v.screen.Width() < wideScreen {
+		return append(row, strconv.Itoa(side.Run.Totals.Steps), "", "", tokens, took(side.ModelMs+side.ToolMs), "", "")
 	}
+	return append(row, "", strconv.Itoa(side.ModelCalls), strconv.Itoa(side.ToolCalls), tokens, "", took(side.ModelMs), took(side.ToolMs))
 }
 
 func (v diffView) showFiles() {

@@ -52,7 +52,7 @@ func (v diffView) showSteps() {
 	if more := len(rows) - mostRows; more > 0 && !v.full {
 		rows = append(rows[:mostRows], []string{"", "", "", "… and " + display.Count(more, "more line")})
 	}
-	v.screen.Table([]string{"A", "B", "", "STEP", "LEVEL", "WHAT DIFFERS"}, rows)
+	v.screen.Table([]string{"A", "B", "", "STEP", "DOES", "WHAT DIFFERS"}, rows)
 	if talk > 0 {
 		v.screen.Line("Left out: %s with other words, or in one run only.", display.Count(talk, "model call"))
 	}
@@ -95,9 +95,10 @@ func stepRow(row report.DiffRow, text string) []string {
 		}
 		return strconv.Itoa(step.Step)
 	}
+	// The full name of an irreversible write's level would crowd out what differs.
 	var level string
 	if isWrite(row) {
-		level = cmp.Or(row.A, row.B).Level
+		level = string(run.Write)
 	}
 	// A fork's call that did not execute must not pass for one that did.
 	for _, side := range bothSides {

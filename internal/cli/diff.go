@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"strings"
 	"fmt"
 	"strconv"
 	"time"
@@ -10,8 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/retake-dev/retake/internal/display"
-	"github.com/retake-dev/retake/internal/policy"
-	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/report"
 	"github.com/retake-dev/retake/internal/run"
 )
@@ -60,25 +59,11 @@ The exit code is 0 whether or not the runs differ.`,
 }
 
 func (a *app) compare(ctx context.Context, refs []string) (*report.Comparison, error) {
-	stored, err := a.openStore()
+	engine, err := a.engine()
 	if err != nil {
 		return nil, err
 	}
-	second, err := recording.Load(ctx, stored, refs[len(refs)-1])
-	if err != nil {
-		return nil, err
-	}
-	var first *recording.Recording
-	if len(refs) == 1 {
-		first, err = report.DiffParent(ctx, stored, second)
-	} else {
-		first, err = recording.Load(ctx, stored, refs[0])
-	}
-	if err != nil {
-		return nil, err
-	}
-	rules := &policy.Rules{Config: a.config.Replay.Tools, Workspace: a.config.Replay.WorkspaceTools}
-	return report.Diff(ctx, stored, first, second, rules, a.config.Replay.Ignore...)
+	return report.DiffRuns(ctx, engine, refs[0], strings.Join(refs[1:], ""))
 }
 
 // diffView shows a comparison to a person.

@@ -19,6 +19,19 @@ func (a *app) engine() (*replay.Engine, error) {
 	return engine, engine.StoreError
 }
 
+// engines serves requests that run at once: each gets an engine of its own, on
+// the one store and the config as it is then.
+func (a *app) engines() (func() (*replay.Engine, error), error) {
+	_, err := a.openStore()
+	return func() (*replay.Engine, error) {
+		own := *a
+		if _, err := own.configFor(a.workspace); err != nil {
+			return nil, err
+		}
+		return own.engine()
+	}, err
+}
+
 func (a *app) storelessEngine() (*replay.Engine, error) {
 	loaded, err := a.loadConfig()
 	if err != nil {

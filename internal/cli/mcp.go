@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"os/signal"
 	"syscall"
@@ -8,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
+	"github.com/retake-dev/retake/internal/debugger"
 	"github.com/retake-dev/retake/internal/mcpserver"
 	"github.com/retake-dev/retake/internal/replay"
 	"github.com/retake-dev/retake/internal/run"
@@ -17,36 +19,62 @@ func init() { commands = append(commands, mcpCommand) }
 
 func mcpCommand(a *app) *cobra.Command {
 	options := replay.BenchOptions{Agent: "mcp", Approver: mcpserver.Approver{}, Recorded: true, NoMCP: true}
+	var asDebugger bool
 	command := &cobra.Command{
-		Use:   "mcp [--workspace DIR] [--yes]",
-		Short: "Serve the built-in tools to an MCP client, and record its calls",
-		Long: `Speaks MCP on stdin and stdout, for a client that starts it. A call that needs
-approval is asked about through the client, and refused if the client cannot ask.`,
+		Use:   "mcp [--workspace DIR] [--yes] | --debugger",
+		Short: "Serve the built-in tools, or the debugger, to an MCP client",
+		Long: `Speaks MCP on stdin and stdout, for a client that starts it. The calls of the
+built-in tools are recorded. One that needs approval is asked about through the
+client, and refused if the client cannot ask.
+
+With --debugger the tools are runs, inspect, diff, plan and fork instead, so that
+a coding agent can debug another agent. It cannot lift forbid_replay or answer a
+confirmation.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			engine, err := a.engine()
-			if err != nil {
-				return err
-			}
-			// Stdin and stdout are the protocol's alone.
-			engine.Stdout, engine.Asker = a.stderr, nil
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
 			// Otherwise a write to a client that has gone would end Retake with its run still open.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			options.Workspace = a.workspace
-			bench, err := engine.OpenBench(ctx, options)
-			if err != nil {
-				return err
-			}
-			a.say("serving MCP on stdin and stdout, and recording %s", bench.Run.ID)
 			transport := &mcp.IOTransport{Reader: a.stdin, Writer: a.stdout, MaxLineLength: run.MaxBodyBytes}
-			err = mcpserver.Serve(ctx, transport, bench.Run.Workspace, bench.Toolbox.Tools, bench.Call)
-			bench.Close(err)
-			return err
+			switch {
+			case asDebugger && options.Yes:
+				return run.Usagef("the debugger approves nothing; leave out --yes")
+			case asDebugger:
+				return a.serveDebugger(ctx, transport)
+			}
+			return a.serveToolbox(ctx, transport, options)
 		},
 	}
+	command.Flags().BoolVar(&asDebugger, "debugger", false, "serve runs, inspect, diff, plan and fork instead of the built-in tools")
 	command.Flags().StringVar(&a.workspace, "workspace", "", "let the tools work in `DIR` instead of the current folder")
 	command.Flags().BoolVar(&options.Yes, "yes", false, "approve every call that would be asked about")
 	return command
+}
+
+func (a *app) serveToolbox(ctx context.Context, transport mcp.Transport, options replay.BenchOptions) error {
+	engine, err := a.engine()
+	if err != nil {
+		return err
+	}
+	// Stdin and stdout are the protocol's alone.
+	engine.Stdout, engine.Asker = a.stderr, nil
+	options.Workspace = a.workspace
+	bench, err := engine.OpenBench(ctx, options)
+	if err != nil {
+		return err
+	}
+	a.say("serving MCP on stdin and stdout, and recording %s", bench.Run.ID)
+	err = mcpserver.Serve(ctx, transport, bench.Run.Workspace, bench.Toolbox.Tools, bench.Call)
+	bench.Close(err)
+	return err
+}
+
+func (a *app) serveDebugger(ctx context.Context, transport mcp.Transport) error {
+	engines, err := a.engines()
+	if err != nil {
+		return err
+	}
+	a.say("serving the debugger over MCP on stdin and stdout")
+	return debugger.Serve(ctx, transport, engines)
 }

@@ -61,8 +61,14 @@ func (r *Rules) Choose(tool string, declared run.Declaration) Choice {
 	if pattern, ok := best(r.Config, tool, func(run.ToolRule) int { return 0 }); ok {
 		choice.PassThrough = r.Config[pattern].PassThrough && (pattern == tool || !choice.Level.IsWrite())
 	}
-	r.fromFlags(&choice)
+	if r.flagsMayChange(choice) {
+		r.fromFlags(&choice)
+	}
 	return choice
+}
+
+func (r *Rules) flagsMayChange(c Choice) bool {
+	return !r.Delegated || c.Policy != run.ForbidReplay && c.Policy != run.ManualConfirm
 }
 
 func (c *Choice) set(policy run.Policy, origin Origin, setting string, args ...any) {

@@ -204,7 +204,7 @@ func (r *Rules) DecideOpaque(name string, s Situation) (Choice, Decision) {
 	if pattern, ok := best(r.Config, name, rulePolicyRank); ok {
 		c.set(r.Config[pattern].Policy, FromConfig, "Replay.Tools[%s]", pattern)
 	}
-	if pattern, ok := best(r.PerTool, name, policyRank); ok {
+	if pattern, ok := best(r.PerTool, name, policyRank); ok && r.flagsMayChange(c) {
 		c.set(r.PerTool[pattern], FromFlag, "--tool-policy %s=%s", pattern, r.PerTool[pattern])
 	}
 	allowed := c.Policy == run.ReExecute || c.Policy == run.ReuseResult

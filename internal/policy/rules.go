@@ -41,6 +41,9 @@ type Rules struct {
 	Offline bool
 	// Batch marks one of many unattended forks.
 	Batch bool
+	// Delegated says that another agent chose the flags, not the user. They then
+	// cannot replace forbid_replay or manual_confirm.
+	Delegated bool
 }
 
 // AddPolicy takes the value of one --tool-policy flag: POLICY or TOOL=POLICY.

@@ -75,6 +75,9 @@ func (e *Engine) enter(workspace string) (err error) {
 	return err
 }
 
+// Rules returns the config's rules, which give the tools their levels.
+func (e *Engine) Rules() *policy.Rules { return e.withConfig(policy.Rules{}) }
+
 // withConfig adds the config's part to rules from flags.
 func (e *Engine) withConfig(rules policy.Rules) *policy.Rules {
 	rules.Config, rules.Workspace, rules.Undeclared = e.Config.Replay.Tools, e.Config.Replay.WorkspaceTools, e.Config.Replay.Undeclared

@@ -25,14 +25,16 @@ func importCommand(a *app) *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "import FILE...",
-		Short: "Store Chat Completions transcripts as runs",
-		Long: `Store Chat Completions transcripts as runs, which can be inspected and forked.
+		Short: "Store exports and transcripts as runs",
+		Long: `Store files of "retake export", and transcripts, as runs that can be inspected
+and forked. A command in such a file is never started.
 
 A transcript is an array of messages, or an object with "messages" or "traj".
 A file holds one transcript, an array of them, or JSON Lines. "-" is standard
-input. If any file has a fault, nothing is stored. A transcript that is in the
-store already is not stored again.`,
-		Example: `  retake import runs.json
+input. If any file has a fault, nothing is stored. A run that is in the store
+already is not stored again.`,
+		Example: `  retake import refund.retake
+  retake import runs.json
   jq .conversation log.json | retake import -`,
 		Args: func(_ *cobra.Command, files []string) error {
 			if len(files) == 0 {

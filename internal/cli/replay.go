@@ -135,7 +135,7 @@ func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *
 		code = a.checkFork(ctx, engine, check, trial.Ended{Run: fork, Err: err, View: view})
 	}
 	hints := [][2]string{next}
-	if fork.Copy != "" && err == nil && (counts.wrote || fork.FilesAfter != 0) {
+	if fork.Copy != "" && fork.Workspace != "" && err == nil && (counts.wrote || fork.FilesAfter != 0) {
 		hints = append(hints, [2]string{a.commandLine("apply", fork.ID), "bring its changes into " + fork.Workspace})
 	}
 	display.New(a.stderr).Next(hints...)

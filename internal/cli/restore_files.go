@@ -38,7 +38,7 @@ func (r *rewrite) load(ctx context.Context, ref string) (*recording.Recording, e
 		return nil, err
 	}
 	recorded, err := recording.Load(ctx, stored, ref)
-	if err == nil && recorded.Run.Mode == run.Import {
+	if err == nil && recorded.Run.Mode == run.Import && recorded.Run.Origin == nil {
 		return nil, withoutSnapshots(recorded.Run.ID + " is an import, which")
 	}
 	if err != nil {
@@ -57,6 +57,8 @@ func (r *rewrite) to(ctx context.Context, source *run.Run, target []run.Snapshot
 	switch {
 	case err != nil:
 		return err
+	case len(target) > 0 && live.Mode == run.Import:
+		return run.Usagef("%s comes from an import, so it has no workspace here to change; a fork of it prints the folder that holds its files", source.ID)
 	case len(target) == 0 || live.Mode == run.Import || live.Workspace == "":
 		return withoutSnapshots(source.ID)
 	case live.Status == run.Running:

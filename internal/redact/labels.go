@@ -49,7 +49,7 @@ func findLabelled(key, text string) (spans []span) {
 	if kind := kindOfName(key); kind != "" && !strings.ContainsFunc(text, unicode.IsSpace) && isSecret(kind, text, true) {
 		return []span{{0, len(text), kind}}
 	}
-	for at := range len(text) {
+	for at := 0; at < len(text); at++ {
 		if c := text[at]; c != '=' && c != ':' && c != ' ' {
 			continue
 		}
@@ -62,8 +62,8 @@ func findLabelled(key, text string) (spans []span) {
 			continue
 		}
 		match := assigned.FindStringSubmatchIndex(text[at+1:])
-		if match == nil || match[7] > match[6] {
-			continue // A call or an index is code.
+		if match == nil {
+			continue
 		}
 		quoted := match[2] >= 0
 		start, end := at+1+max(match[2], match[4]), at+1+max(match[3], match[5])
@@ -71,9 +71,12 @@ func findLabelled(key, text string) (spans []span) {
 			end = start + len(strings.TrimRight(text[start:end], ".:"))
 		}
 		isSetting := text[at] == '=' && start == at+1 && name == strings.ToUpper(name)
-		if isSecret(kind, text[start:end], quoted || isSetting) {
+		isCall := match[7] > match[6]
+		if !isCall && isSecret(kind, text[start:end], quoted || isSetting) {
 			spans = append(spans, span{start, end, kind})
 		}
+		// The value's end may be the next name.
+		at = max(at, end-maxNameBytes)
 	}
 	return spans
 }

@@ -16,8 +16,8 @@ var Marker = regexp.MustCompile(`\[REDACTED:[a-z0-9-]+\]`)
 // Learn, and then each to Apply: a password that is labelled in one text is then
 // removed from all. It is not safe for concurrent use.
 type Redactor struct {
-	// everywhere has the kind of each value that is a secret wherever it stands.
-	everywhere map[string]string
+	// everywhere has the values that are secret wherever they stand.
+	everywhere dictionary
 	// seen and removed have the kind of each value that Learn met and Apply replaced.
 	seen, removed   map[string]string
 	learner, writer walker
@@ -26,13 +26,14 @@ type Redactor struct {
 // New returns a Redactor that also knows the given values to be secrets. It
 // passes over those that could be ordinary words, such as "test".
 func New(known ...string) *Redactor {
-	r := &Redactor{everywhere: map[string]string{}, seen: map[string]string{}, removed: map[string]string{}}
+	r := &Redactor{everywhere: newDictionary(), seen: map[string]string{}, removed: map[string]string{}}
 	for _, value := range known {
 		if len(value) >= minTokenBytes && isDistinctive(value) {
-			r.everywhere[value] = "key"
+			kind := "key"
 			if found := findShapes(value); len(found) > 0 {
-				r.everywhere[value] = found[0].kind
+				kind = found[0].kind
 			}
+			r.everywhere.add(value, kind)
 		}
 	}
 	r.learner, r.writer = newWalker(r.learn), newWalker(r.replace)
@@ -96,7 +97,7 @@ func (r *Redactor) learn(name, text string) string {
 	for _, s := range r.find(name, text) {
 		value := strings.Clone(text[s.start:s.end])
 		if r.seen[value] = s.kind; isDistinctive(value) {
-			r.everywhere[value] = s.kind
+			r.everywhere.add(value, s.kind)
 		}
 	}
 	return text
@@ -117,18 +118,9 @@ func (r *Redactor) find(name, text string) []span {
 	spans := slices.Concat(findShapes(text), findLabelled(name, text))
 	for i, s := range spans {
 		// A value has one marker, or a reply and the request that repeats it would differ.
-		spans[i].kind = cmp.Or(r.everywhere[text[s.start:s.end]], s.kind)
+		spans[i].kind = cmp.Or(r.everywhere.kinds[text[s.start:s.end]], s.kind)
 	}
-	for value, kind := range r.everywhere {
-		for at := 0; ; {
-			next := strings.Index(text[at:], value)
-			if next < 0 {
-				break
-			}
-			at += next + len(value)
-			spans = append(spans, span{at - len(value), at, kind})
-		}
-	}
+	spans = append(spans, r.everywhere.find(text)...)
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
 	var merged []span
 	for _, s := range spans {

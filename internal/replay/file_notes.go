@@ -64,6 +64,9 @@ func (p *Prepared) planFiles(ctx context.Context) ([]string, error) {
 	case p.Loop:
 		p.planTools(ctx, p.engine.toolEnv(recorded.Workspace, recorded.ID, p.yes))
 	}
+	if recorded.Workspace == "" {
+		return append([]string{"the replay works in a new folder with the imported files"}, p.fileNotes()...), nil
+	}
 	return append([]string{"the replay works in a restored copy of " + recorded.Workspace + "; git's history and ignored paths are as they are now"}, p.fileNotes()...), nil
 }
 

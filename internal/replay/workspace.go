@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/program"
@@ -54,7 +55,8 @@ func (p *Prepared) snapshots(ctx context.Context) ([]run.SnapshotID, error) {
 	switch {
 	case p.Attached, p.Loop && (!p.Recording.Run.Builtin || !p.Stored()):
 		return nil, nil
-	case p.Recording.Run.Workspace == "":
+	case !p.Loop && p.Recording.Run.Workspace == "":
+		// An import's files could take the place of the program's own code.
 		return nil, nil
 	case p.Loop && p.From != nil:
 		ids, err := p.Recording.Files(ctx, p.History())
@@ -93,8 +95,16 @@ func (p *Prepared) furnish(ctx context.Context, options *gate.Options) (closeToo
 		}
 	}
 	sandboxed := e.noSandbox() == nil
+	root := fork.Workspace
+	if root == "" {
+		// What came from an import has no original here: the copy is all there is.
+		if options.Move, err = p.moveFromOrigin(ctx, dir); err != nil {
+			return nothing, cleanUp, err
+		}
+		root = dir
+	}
 	copied, err := workspace.NewCopy(ctx, e.Store, workspace.CopyOptions{
-		Original: fork.Workspace, Dir: dir, Snapshots: snapshots, Exclude: e.notSnapshotted(fork), Sandboxed: sandboxed, Warn: e.Warn,
+		Original: root, Dir: dir, Snapshots: snapshots, Exclude: e.notSnapshotted(fork), Sandboxed: sandboxed, Warn: e.Warn,
 	})
 	if err != nil {
 		return nothing, cleanUp, err
@@ -103,7 +113,7 @@ func (p *Prepared) furnish(ctx context.Context, options *gate.Options) (closeToo
 		fork.Copy = dir
 		e.Say("the fork's files are in " + dir)
 	}
-	env := e.toolEnv(fork.Workspace, fork.ID, p.yes)
+	env := e.toolEnv(root, fork.ID, p.yes)
 	confinement := sandboxOptions(env)
 	confinement.Copy, confinement.Shadowed, confinement.Scratch, env.Dir = dir, copied.Shadowed, scratch, dir
 	if e.Keep != nil {
@@ -136,6 +146,21 @@ func (p *Prepared) furnish(ctx context.Context, options *gate.Options) (closeToo
 	recallImages(p.toolbox, p.Recording.Steps[:p.History()])
 	p.Own = own(p.toolbox)
 	return closeTools, cleanUp, nil
+}
+
+// moveFromOrigin leads the paths in an import's tool calls to the copy. It is nil if there are none to lead.
+func (p *Prepared) moveFromOrigin(ctx context.Context, dir string) (*gate.Move, error) {
+	r := p.Recording.Run
+	for r.Origin == nil && r.ParentID != "" {
+		var err error
+		if r, err = p.engine.Store.Run(ctx, r.ParentID); err != nil {
+			return nil, err
+		}
+	}
+	if recorded := r.AsRecorded().Workspace; len(recorded) > 1 && utf8.ValidString(recorded) {
+		return gate.NewMove(recorded, dir), nil
+	}
+	return nil, nil
 }
 
 // moveProgram points all that names the workspace at its copy.

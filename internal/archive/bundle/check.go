@@ -18,11 +18,17 @@ import (
 // An id names files and is printed in commands.
 var runID = regexp.MustCompile(`^(run|fork)-[0-9a-z]{1,32}$`)
 
+// headers are those that a recording keeps. A fork sends them again, beside the user's key.
+var headers = []string{"Content-Type", "Anthropic-Version", "Anthropic-Beta", "Openai-Beta"}
+
 var sources = []run.Source{run.SourceLive, run.SourceHistory, run.SourceReused, run.SourceMocked, run.SourceEdited, run.SourceBlocked}
 
 func checkRun(line *runLine) error {
 	if !runID.MatchString(line.Run) {
 		return fmt.Errorf("%q is no id of a run", run.Clip(line.Run, 40))
+	}
+	if len(line.Dir) > maxPathBytes || len(line.Workspace) > maxPathBytes {
+		return errors.New("the path of its folder is too long")
 	}
 	for _, declared := range line.Tools {
 		if err := checkDeclaration(declared.Level, declared.Policy); err != nil {
@@ -77,6 +83,11 @@ func inRange(limit int, values ...int) bool {
 
 func checkExchange(e *run.Exchange, kind run.Kind) error {
 	const maxTokens = 1<<31 - 1
+	for name := range e.Header {
+		if err := oneOf("header", name, headers...); err != nil {
+			return err
+		}
+	}
 	switch {
 	case !e.EncodedReply.IsZero() || e.Encoding != "":
 		// A program would get it in place of the reply that policy has read.
@@ -101,7 +112,7 @@ func staysBelow(path string) bool {
 }
 
 func checkFile(line *fileLine) error {
-	if !workspace.IsWritable(line.File) || strings.Contains(line.File, "\x00") {
+	if len(line.File) > maxPathBytes || !workspace.IsWritable(line.File) || strings.Contains(line.File, "\x00") {
 		return fmt.Errorf("the path %q is outside the workspace, or inside .git", run.Clip(line.File, 80))
 	}
 	for _, file := range []store.File{line.Before, line.After} {

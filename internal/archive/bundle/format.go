@@ -33,6 +33,7 @@ const (
 	maxFileBytes = 512 << 20
 	maxLineBytes = 8 << 20
 	maxLines     = 4 << 20
+	maxPathBytes = 4096
 	maxRuns      = 256
 	maxSteps     = 200_000
 	// maxPieceBytes leaves room for markers that are longer than their secrets.

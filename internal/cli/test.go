@@ -4,11 +4,13 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/retake-dev/retake/internal/analysis/regress"
+	"github.com/retake-dev/retake/internal/archive/bundle"
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/report"
 	"github.com/retake-dev/retake/internal/run"
@@ -41,15 +43,18 @@ an argument {prompt}. Without CMD, only the files are checked.
 
 Exit codes: 0 all passed. Otherwise the first that applies: 2 a bad file or bad
 usage, 3 diverged, 4 stopped by policy, 1 timed out or failed.`,
-		Example: `  retake export last -o tests/refund.retake
+		Example: `  retake export last -o refund.retake
   retake test -- python3 agent.py {prompt}
   retake test tests --junit report.xml -- ./agent
-  retake test tests/refund.retake --update -- ./agent`,
+  retake test refund.retake --update -- ./agent`,
 		RunE: func(command *cobra.Command, args []string) error {
 			if dash := command.ArgsLenAtDash(); dash >= 0 {
 				if args, request.Command = args[:dash], args[dash:]; len(request.Command) == 0 {
 					return run.Usagef("no command follows --; give the one that starts your agent")
 				}
+			}
+			if strings.EqualFold(filepath.Ext(request.junit), bundle.Extension) || strings.HasPrefix(request.junit, "-") {
+				return run.Usagef("--junit takes the name of the report to write, such as report.xml, and got %s", request.junit)
 			}
 			request.paths = args
 			return a.runTests(command.Context(), request)

@@ -169,6 +169,7 @@ func TestBadCasesDoNotHideTheOthers(t *testing.T) {
 	}
 	s.Contains(strings.Join(junit.Output, ""), "]]></a>")
 	s.Contains(s.Retake(1, "test", "hangs.retake", "--timeout", "50ms", "--", "sleep", "100").Stdout, "timed out", "--timeout")
+	s.Contains(s.test(2, agent{}, "--junit", "a.retake").Stderr, "report.xml")
 	s.Contains(s.Retake(2, "test", "--", "no-such-agent").Stderr, "not found")
 	s.ran()
 }
@@ -225,4 +226,18 @@ func TestThePythonExampleAsARegressionTest(t *testing.T) {
 	s.Contains(test(0, "--update"), "state of an order")
 	test(0)
 	s.equal("emails", s.TakeLines("outbox.txt"), "ann: Friday")
+}
+
+func TestAForkCanBeATestAndBeUpdated(t *testing.T) {
+	bothWays(t, func(t *testing.T, a agent) {
+		s := record(t, a, "calc x", "save y")
+		s.replay(0, "--from", "tool:save", "--mock-tool", "save=pretended")
+		s.Retake(0, "export", "last", "-o", "a.retake")
+		s.Offline()
+		s.test(0, a)
+		a.System = "Be brief."
+		s.Contains(s.test(0, a, "--update").Stdout, "3 of 5 steps changed")
+		s.test(0, a)
+		s.ran()
+	})
 }

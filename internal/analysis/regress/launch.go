@@ -11,7 +11,7 @@ import (
 	"github.com/retake-dev/retake/internal/run"
 )
 
-// PromptWord, as a whole argument of the command, stands for the case's prompt.
+// PromptWord stands for the case's prompt where it is a whole argument of the command.
 const PromptWord = "{prompt}"
 
 // maxPromptBytes leaves room below Linux's limit of 128 KiB for one argument or variable.

@@ -84,6 +84,8 @@ func (t *trial) replay(ctx context.Context, accepted func(gate.Change)) Result {
 		return Result{Outcome: Skipped}
 	case limited.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)):
 		result = t.timedOut(served, len(t.recorded.Steps))
+	case result.Outcome == Diverged && served == 0 && result.Diff == "":
+		result.Advice = "If the program needs its task as an argument, add " + PromptWord + " to the command."
 	}
 	if result.Steps, result.Warnings = len(t.recorded.Steps), warnings; err != nil {
 		result.Output = tail(output)

@@ -214,3 +214,23 @@ func TestTheOtherProvidersFailuresReachTheProgram(t *testing.T) {
 	s.Contains(s.replay(2, withProviders("--provider", "anthropic")...).Stderr, "needs --from")
 	s.Contains(s.replay(2, withProviders("--from", "0", "--provider", "anthropic", "--set", "messages=1")...).Stderr, "not valid in anthropic")
 }
+
+func TestTheBuiltInAgentGoesOnWithAnotherProvider(t *testing.T) {
+	s := parallelSession(t)
+	s.Write("note.txt", "the note")
+	respond := func(request scripted.Request) scripted.Reply {
+		if results := request.Results(); len(results) > 0 {
+			return scripted.Reply{Text: request.Model + " read " + results[0]}
+		}
+		return scripted.Reply{Calls: []wire.Call{{ID: "a", Name: "ReadFile", Args: `{"path":"note.txt"}`}}}
+	}
+	s.Model(respond)
+	s.Retake(0, "run", "--model", "m", "Read the note.")
+	s.id = s.Last()
+	s.Offline()
+	other := s.addProvider(respond)
+	s.Contains(s.replay(0, withProviders("--from", "0", "--provider", "gemini")...).Stdout, "other-model read", "the note")
+	if last := s.lastOf(other); last.Protocol.Name() != run.Gemini || len(last.Tools) == 0 {
+		t.Errorf("the provider got %s", last.Body)
+	}
+}

@@ -144,6 +144,7 @@ func (r *Request) Reply(reply *wire.Reply) *wire.Reply {
 	}
 	// Programs name a reply by its id, and not every provider's is unique.
 	translated := r.from.NewReply(newID("resp_"), r.model, said.text(), calls, reply.Usage)
+	r.noteUnfitCalls(calls, wire.Calls(translated.Items))
 	if reply.Truncated {
 		translated.Truncated, translated.StopReason = true, truncatedStop[r.from.Name()]
 		if r.from.Name() == run.Responses {
@@ -153,6 +154,15 @@ func (r *Request) Reply(reply *wire.Reply) *wire.Reply {
 		r.Losses.Add(run.LostContent, "the stop reason %s"+where, reply.StopReason)
 	}
 	return translated
+}
+
+// noteUnfitCalls reports the calls that the program's protocol cannot hold as they are.
+func (r *Request) noteUnfitCalls(asked, given []wire.Call) {
+	for _, c := range asked {
+		if !slices.ContainsFunc(given, func(g wire.Call) bool { return g.Name == c.Name && run.Canonical(g.Args) == run.Canonical(c.Args) }) {
+			r.Losses.Add(run.Altered, "a call of %s that %s cannot hold as the model wrote it", c.Name, r.from.Name())
+		}
+	}
 }
 
 // takesBack is false for reasoning that only points at a stored item, as nothing is stored.

@@ -125,6 +125,14 @@ func TestAProviderGetsItsOwnReasoningBack(t *testing.T) {
 	}
 }
 
+func TestBrokenArgumentsThatAreWrappedAreReported(t *testing.T) {
+	request := translated(t, &translate.Translator{To: chat}, anthropic, `{"messages":[{"role":"user","content":"hi"}]}`)
+	request.Reply(chat.NewReply("r", "m", "", []wire.Call{{ID: "a", Name: "whole", Args: `{ "a": 1 }`}, {ID: "b", Name: "broken", Args: `{"a":`}}, run.Usage{}))
+	if len(request.Losses) != 1 || !strings.Contains(request.Losses[0].What, "broken") {
+		t.Errorf("lost %v", request.Losses)
+	}
+}
+
 func TestATruncatedReplySaysSo(t *testing.T) {
 	for _, from := range protocols.All {
 		request := translated(t, &translate.Translator{To: anthropic}, from, from.WithItems("{}", []wire.Item{from.UserItem("hi")}))

@@ -12,12 +12,19 @@ import (
 
 // Build returns the transcript as a new run, with one model step for each
 // assistant message and one tool step for each call. The run's times are those
-// of the import; its steps have none.
+// of the import; its steps have those of the file, if any.
 func (t Transcript) Build() (*run.Run, []*run.Step) {
 	now := time.Now()
 	built := &run.Run{
 		ID: run.NewID(run.Import), Mode: run.Import, Status: run.Completed,
 		Agent: t.agent, Digest: t.digest(), StartedAt: now, EndedAt: now,
+	}
+	if t.session != nil {
+		steps := slices.Collect(t.session.Steps(built.ID))
+		built.Status, built.Error = t.session.Ending()
+		built.Notes = t.Notes()
+		built.Profile, built.Unanswered, built.Totals.Steps = t.session.Profile, t.session.Unanswered(), len(steps)
+		return built, steps
 	}
 	var steps []*run.Step
 	add := func(step run.Step) {

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,7 +16,7 @@ import (
 
 var roles = []string{"system", "developer", "user", "assistant", "tool", "function"}
 
-const convert = `import reads only Chat Completions, so convert calls to "tool_calls" and results to "tool" messages, or use retake record`
+const convert = `write all calls and results as Chat Completions does, or all as Anthropic does, or use retake record`
 
 // readMessage refuses whatever could hide a call, since a fork would then not
 // know that the call was made.
@@ -28,15 +29,20 @@ func readMessage(message gjson.Result) (wire.Item, error) {
 		return wire.Item{}, errors.New(`it has no "role"; ` + shapes)
 	case !slices.Contains(roles, role.Str):
 		return wire.Item{}, fmt.Errorf("it has the unknown role %.40q; use one of: %s", role.String(), strings.Join(roles, ", "))
-	// A reply holds its message three levels down.
-	case run.TooDeep("[[[" + message.Raw):
-		return wire.Item{}, errTooDeep
 	}
-	if err := checkContent(message); err != nil {
+	if err := cmp.Or(checkDepth(message), checkContent(message)); err != nil {
 		return wire.Item{}, err
 	}
 	item := chat.Protocol{}.ParseItem(compact(message.Raw))
 	return item, checkCalls(message, item)
+}
+
+// checkDepth allows for the three levels that a reply puts around its message.
+func checkDepth(message gjson.Result) error {
+	if run.TooDeep("[[[" + message.Raw) {
+		return errTooDeep
+	}
+	return nil
 }
 
 func checkContent(message gjson.Result) error {
@@ -57,7 +63,7 @@ func checkContent(message gjson.Result) error {
 			return errors.New(`its "content" has a part with no "type"; write the content as a string, or as Chat Completions parts`)
 		}
 		if lower := strings.ToLower(kind); strings.Contains(lower, "tool") || strings.Contains(lower, "function") {
-			return fmt.Errorf("it has a %.40q block, as in Anthropic's format; %s", kind, convert)
+			return fmt.Errorf("it has a %.40q block, which Chat Completions lacks; %s", kind, convert)
 		}
 	}
 	return nil

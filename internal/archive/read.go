@@ -15,17 +15,21 @@ import (
 	"github.com/retake-dev/retake/internal/run"
 )
 
-const shapes = `give an array of Chat Completions messages, or an object with "messages" or "traj"`
+const shapes = `give an array of Chat Completions or Anthropic messages, an object with "messages" or "traj", or a session file of pi, Codex or Claude Code`
 
-// ReadTranscripts reads and checks every Chat Completions transcript of a file.
-// name labels the errors, which are usage errors, and the runs.
+// ReadTranscripts reads and checks every transcript or agent's session of a
+// file. name labels the errors, which are usage errors, and the runs. If it is
+// the path of a session's file, those of its subagents are read from beside it.
 func ReadTranscripts(name string, r io.Reader) ([]Transcript, error) {
-	transcripts, err := readTranscripts(r)
+	transcripts, err := readTranscripts(name, r)
 	if err != nil {
 		return nil, run.Usagef("%s: %w", name, err)
 	}
 	base := strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
 	for i := range transcripts {
+		if transcripts[i].agent != "" {
+			continue
+		}
 		transcripts[i].agent = base
 		if len(transcripts) > 1 {
 			transcripts[i].agent += " " + transcripts[i].label(i+1)
@@ -34,8 +38,11 @@ func ReadTranscripts(name string, r io.Reader) ([]Transcript, error) {
 	return transcripts, nil
 }
 
-func readTranscripts(r io.Reader) ([]Transcript, error) {
+func readTranscripts(name string, r io.Reader) ([]Transcript, error) {
 	values, err := readValues(r)
+	if read := sessionReader(values); read != nil {
+		return readSessions(read, name, values, err)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -86,7 +85,9 @@ func TestBadInputNamesThePlace(t *testing.T) {
 		{`{"tools":"[]","messages":` + pair + `}`, `"tools" is not an array`},
 		{assistant(`"content":{}`), "neither text nor an array"},
 		{assistant(`"content":"caf` + "\xe9" + `"`), "not UTF-8"},
-		{assistant(`"content":[{"type":"tool_use","name":"pay"}]`), `message 2: it has a "tool_use" block, as in Anthropic's format`},
+		{assistant(`"content":[{"type":"tool_use","name":"pay"}]`), `message 2: a "tool_use" block lacks its "id"`},
+		{assistant(`"content":[{"type":"tool_use"}],"tool_calls":[{}]`), `message 2: it has a "tool_use" block, which Chat Completions lacks`},
+		{`{"system":"s","messages":` + assistant(`"content":[{"type":"tool-call"}]`) + `}`, `it has a "tool-call" block, which Anthropic's format lacks`},
 		{assistant(`"content":[{"toolUse":{}}]`), `a part with no "type"`},
 		{assistant(`"content":"","toolCalls":[{}]`), `it has "toolCalls"`},
 		{assistant(`"tool_calls":"[]"`), "is not an array"},
@@ -108,20 +109,5 @@ func FuzzReadTranscripts(f *testing.F) {
 	f.Add(pair)
 	f.Add(hi + "\n" + hello)
 	f.Add(`[{"model":"m","tools":[{}],"trial":1,"traj":` + array(hi, calling("a", "a"), result("a", "1"), hi) + `}]`)
-	f.Fuzz(func(t *testing.T, text string) {
-		transcripts, err := ReadTranscripts("fuzz.json", strings.NewReader(text))
-		if err != nil {
-			equal(t, run.ExitCode(err), run.ExitUsage)
-		}
-		for _, transcript := range transcripts {
-			_, steps := transcript.Build()
-			for _, step := range steps {
-				if step.Call != nil {
-					equal(t, steps[step.Call.Caller].Kind, run.ModelStep)
-				} else if !json.Valid(step.Exchange.Request.Data) || !json.Valid(step.Exchange.Reply.Data) {
-					t.Errorf("step %d is not JSON", step.Index)
-				}
-			}
-		}
-	})
+	f.Fuzz(checkAnyInput)
 }

@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake-dev/retake/internal/archive/claude"
+	"github.com/retake-dev/retake/internal/archive/session"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/wire"
 )
@@ -27,6 +30,18 @@ type Transcript struct {
 	// identity holds what tells equal conversations apart, such as "trial 1".
 	identity []string
 	messages []wire.Item
+
+	// session takes the place of model, tools and messages in any format but Chat Completions.
+	session *session.Session
+	notes   []string
+}
+
+// Notes says what the run leaves out of its file, and what the file lacks.
+func (t Transcript) Notes() []string {
+	if t.session == nil {
+		return nil
+	}
+	return slices.Concat(t.notes, t.session.Notes())
 }
 
 // newTranscript takes the object that holds the messages, if there is one.
@@ -47,6 +62,9 @@ func newTranscript(object value, messages []value) (Transcript, error) {
 			t.identity = append(t.identity, strings.TrimSuffix(field, "_id")+" "+id.String())
 		}
 	}
+	if claude.IsTranscript(object.Result, parsed(messages)) {
+		return t.withAnthropic(object, messages)
+	}
 	for i, message := range messages {
 		item, err := readMessage(message.Result)
 		if err != nil {
@@ -61,6 +79,16 @@ func newTranscript(object value, messages []value) (Transcript, error) {
 		return t, messageError{errors.New(`it does not say which call it answers; add its "tool_call_id"`), messages[i], i + 1}
 	}
 	return t, t.checkSize()
+}
+
+func (t Transcript) withAnthropic(object value, messages []value) (Transcript, error) {
+	for i, message := range messages {
+		if err := cmp.Or(checkDepth(message.Result), claude.CheckMessage(message.Result)); err != nil {
+			return t, messageError{err, message, i + 1}
+		}
+	}
+	t.session = claude.ReadTranscript(gjson.Parse(compact(cmp.Or(object.Raw, "{}"))), compacted(messages))
+	return t, t.session.Finish(MaxRequestsBytes)
 }
 
 func isAssistant(item wire.Item) bool { return item.Role == wire.FromAssistant }
@@ -95,6 +123,9 @@ func (t Transcript) label(position int) string {
 // renamed or reformatted file is still the same source.
 func (t Transcript) digest() string {
 	hash := sha256.New()
+	if t.session != nil {
+		hash.Write([]byte(t.session.Digest()))
+	}
 	hash.Write([]byte(run.JSON([]any{t.identity, t.model, run.Canonical(t.tools)})))
 	for _, message := range t.messages {
 		hash.Write([]byte(run.Canonical(message.Raw)))

@@ -36,11 +36,23 @@ func (v value) elements() []value {
 	return all
 }
 
+func decoded(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// cutError says that a file's last line stops in the middle of its JSON, as it
+// does while an agent writes it.
+type cutError struct{ line int }
+
+func (e cutError) Error() string {
+	return fmt.Sprintf("line %d: the file ends inside the JSON that begins here; complete or remove it", e.line)
+}
+
 // readValues returns the JSON values of a file: one, or one for each line.
+// With a cutError it returns those before the cut.
 func readValues(r io.Reader) ([]value, error) {
 	var text strings.Builder
-	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	if _, err := io.Copy(&text, io.LimitReader(decoded, MaxFileBytes+1)); err != nil {
+	if _, err := io.Copy(&text, io.LimitReader(decoded(r), MaxFileBytes+1)); err != nil {
 		return nil, err
 	}
 	if text.Len() > MaxFileBytes {
@@ -54,6 +66,9 @@ func readValues(r io.Reader) ([]value, error) {
 			return values, nil
 		}
 		if err := decoder.Decode(new(json.RawMessage)); err != nil {
+			if isCutLine(file[start:]) {
+				return values, cutError{lineAt(file, start)}
+			}
 			return nil, syntaxError(file, start, err)
 		}
 		raw := file[start:decoder.InputOffset()]
@@ -69,13 +84,35 @@ func readValues(r io.Reader) ([]value, error) {
 	}
 }
 
+func isCutLine(rest string) bool {
+	rest = strings.TrimSpace(rest)
+	return !strings.Contains(rest, "\n") && errors.Is(json.NewDecoder(strings.NewReader(rest)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF)
+}
+
+func parsed(values []value) []gjson.Result {
+	results := make([]gjson.Result, len(values))
+	for i, v := range values {
+		results[i] = v.Result
+	}
+	return results
+}
+
+// compacted returns values without their spacing, and with places of their own.
+func compacted(values []value) []gjson.Result {
+	results := make([]gjson.Result, len(values))
+	for i, v := range values {
+		results[i] = gjson.Parse(compact(v.Raw))
+	}
+	return results
+}
+
 var errTooDeep = fmt.Errorf("it nests deeper than the %d levels that Retake reads; flatten or remove the deep value", run.MaxNesting)
 
 // syntaxError describes what is wrong with the value that begins at start.
 func syntaxError(file string, start int, err error) error {
 	begins := lineAt(file, start)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("line %d: the file ends inside the JSON that begins here; complete or remove it", begins)
+		return errors.New(cutError{begins}.Error())
 	}
 	// Unlike a decoder's, Unmarshal's offset counts from a known place.
 	line := begins

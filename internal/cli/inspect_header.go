@@ -18,6 +18,9 @@ func showRunHeader(screen *display.Screen, inspection *report.Inspection) {
 	for _, problem := range runProblems(r) {
 		screen.Field("", problem)
 	}
+	for _, note := range r.Notes {
+		screen.Field("", display.WarningMark+note)
+	}
 	showField(screen, "Command", run.ShellQuote(r.Command...))
 	if r.FromCheckpoint != "" {
 		screen.Field("Parent", r.ParentRunID+", forked at "+r.FromCheckpoint)

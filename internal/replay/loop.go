@@ -123,8 +123,8 @@ func (p *Prepared) laterTurns(ctx context.Context, protocol wire.Protocol, start
 // provider finds where the live calls go, and fits the conversation to it.
 func (p *Prepared) provider(ctx context.Context, conversation *agent.Conversation) (agent.Provider, error) {
 	recorded := p.Recording.Steps[*conversation.Repeats].Exchange
-	if recorded.Protocol == run.ChatCompletions && len(p.Offered) == 0 && len(run.ToolNames(p.Recording.Steps)) > 0 {
-		conversation.Body = withInferredTools(conversation.Body, p.Recording.Steps)
+	if tools := p.undefinedTools(ctx, *conversation.Repeats); len(tools) > 0 {
+		conversation.Body = withInferredTools(conversation.Protocol.Name(), conversation.Body, tools)
 		p.engine.Warn("the recording has no tool definitions, so the model gets names and parameters inferred from its calls")
 	}
 	if p.move != nil {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -64,8 +65,12 @@ func inspectRange(ctx context.Context, r *recording.Recording, rules *policy.Rul
 	if err != nil {
 		return nil, err
 	}
+	protocol := protocols.Named(run.ChatCompletions)
+	if len(r.Steps) > 0 && r.Steps[0].Exchange != nil {
+		protocol = cmp.Or(protocols.Named(r.Steps[0].Exchange.Protocol), protocol)
+	}
 	for _, raw := range gjson.ParseBytes(unanswered).Array() {
-		inspection.Unanswered = append(inspection.Unanswered, messageOf(protocols.Named(run.ChatCompletions).ParseItem(raw.Raw)))
+		inspection.Unanswered = append(inspection.Unanswered, messageOf(protocol.ParseItem(raw.Raw)))
 	}
 	return inspection, ctx.Err()
 }

@@ -32,6 +32,8 @@ type RunInfo struct {
 	Totals    Totals `json:"totals"`
 	// Translation is set on a fork whose calls went to another provider.
 	Translation *Translation `json:"translation,omitempty"`
+	// Notes says what an import left out of its file, and what the file lacked.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Error says what went wrong.
@@ -56,7 +58,7 @@ type Usage struct {
 func Run(r *run.Run) RunInfo {
 	info := RunInfo{
 		RunID: r.ID, Status: r.Status, Mode: r.Mode, Agent: r.Agent, StartedAt: r.StartedAt,
-		Error: errorOf(r.Error), Incomplete: r.Incomplete,
+		Error: errorOf(r.Error), Incomplete: r.Incomplete, Notes: r.Notes,
 		ParentRunID: r.ParentID, FromCheckpoint: r.FromCheckpoint, Driver: r.Driver,
 		Command: r.Command, Dir: r.Dir, ExitCode: r.ExitCode, Workspace: r.Workspace, Copy: r.Copy,
 		Totals: Totals{Steps: r.Totals.Steps, Usage: Usage(r.Totals.Usage)}, Translation: translation(r.MovedTo, r.Losses),

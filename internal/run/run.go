@@ -97,6 +97,8 @@ type Run struct {
 	// Unanswered is a JSON array of the messages that end an imported
 	// transcript and that no model call answered.
 	Unanswered Body `json:"unanswered,omitzero"`
+	// Notes says what an import left out of its file, and what the file lacked.
+	Notes []string `json:"notes,omitempty"`
 	// Digest identifies the source of an imported run.
 	Digest string `json:"digest,omitempty"`
 	// Origin is set on a run that came from an export.

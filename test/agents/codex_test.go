@@ -66,12 +66,10 @@ func TestCodexStockProvider(t *testing.T) {
 	stock.scenario(t)
 }
 
-func TestCodexSubagent(t *testing.T) {
-	skipIfShort(t)
+// delegating is a model that leaves a script to a subagent, and waits for it.
+func delegating(w *world.World, inner script) func(scripted.Request) scripted.Reply {
 	const errand = "Append two lines for me."
-	w := codex.world(t)
-	inner := script{{{codex.shell, "line-01"}}, {{codex.shell, "line-02"}}}
-	model := func(request scripted.Request) scripted.Reply {
+	return func(request scripted.Request) scripted.Reply {
 		var call wire.Call
 		switch results := request.Results(); {
 		case slices.Contains(request.Texts(wire.FromUser), errand):
@@ -87,6 +85,13 @@ func TestCodexSubagent(t *testing.T) {
 		}
 		return scripted.Reply{Calls: []wire.Call{call}}
 	}
+}
+
+func TestCodexSubagent(t *testing.T) {
+	skipIfShort(t)
+	w := codex.world(t)
+	inner := script{{{codex.shell, "line-01"}}, {{codex.shell, "line-02"}}}
+	model := delegating(w, inner)
 	w.Model(model)
 	w.Retake(0, slices.Concat([]string{"record", "--"}, codex.command(linesPrompt))...)
 	expectLines(w, inner.lines()...)

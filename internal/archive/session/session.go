@@ -1,0 +1,129 @@
+// Package session is what the readers of agents' files have in common. A reader
+// tells a Thread what was said and answered, and the Session makes steps of that.
+package session
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+// Session is one conversation with its subagents.
+type Session struct {
+	// Profile names the agent. It is empty for a bare transcript.
+	Profile string
+	// ID and Title are the agent's own, where it gives them.
+	ID, Title string
+	// Threads begins with the main one. A thread comes after the one that started it.
+	Threads []*Thread
+	// Interrupted says that the user stopped the last turn.
+	Interrupted bool
+	// LeftOut counts the model calls on branches that the user went back from.
+	LeftOut int
+	// Unwritten counts the calls that began, though the file lacks the reply that made them.
+	Unwritten int
+
+	skipped map[string]int
+	strays  int
+}
+
+// NewThread adds a thread.
+func (s *Session) NewThread(protocol wire.Protocol) *Thread {
+	thread := &Thread{Protocol: protocol, session: s, waiting: map[string][]*Call{}}
+	s.Threads = append(s.Threads, thread)
+	return thread
+}
+
+// Skip counts a line or a block of a kind that the reader does not know.
+func (s *Session) Skip(kind string) {
+	if s.skipped == nil {
+		s.skipped = map[string]int{}
+	}
+	s.skipped[fmt.Sprintf("%.40q", kind)]++
+}
+
+// Notes says what the run leaves out of its file, and what it adds.
+func (s *Session) Notes() []string {
+	const mostKinds = 8
+	var notes, kinds []string
+	for _, kind := range slices.Sorted(maps.Keys(s.skipped)) {
+		kinds = append(kinds, fmt.Sprintf("%s (%d)", kind, s.skipped[kind]))
+	}
+	if len(kinds) > mostKinds {
+		kinds = append(kinds[:mostKinds], "and others")
+	}
+	if len(kinds) > 0 {
+		notes = append(notes, "skipped what Retake does not read: "+strings.Join(kinds, ", "))
+	}
+	unknown := 0
+	for _, thread := range s.Threads {
+		for _, turn := range thread.Turns {
+			unknown += turn.unknown()
+		}
+	}
+	count := func(what string, n int) {
+		if n > 0 {
+			notes = append(notes, fmt.Sprintf("%s: %d", what, n))
+		}
+	}
+	count("model calls left out, as they are on abandoned branches", s.LeftOut)
+	count("calls left out, which began before their reply was written", s.Unwritten)
+	count("results left out, as they answer no call", s.strays)
+	count("calls with no result, whose outcome is unknown", unknown)
+	return notes
+}
+
+// Ending says how the session ended, and why if it failed.
+func (s *Session) Ending() (run.Status, string) {
+	last := s.Threads[0].Last()
+	switch {
+	case s.Profile == "":
+		return run.Completed, ""
+	case s.Interrupted || last.Outcome == run.CutOff:
+		return run.Cancelled, ""
+	case last.Outcome == run.Errored:
+		return run.Failed, last.Reply.Error
+	case len(last.Calls) > 0:
+		return run.Failed, "the session's file ends before the model's answer"
+	}
+	return run.Completed, ""
+}
+
+// Time reads a timestamp: RFC 3339, or milliseconds since 1970. Anything else is the zero time.
+func Time(stamp gjson.Result) time.Time {
+	at, _ := time.Parse(time.RFC3339Nano, stamp.Str)
+	if stamp.Type == gjson.Number {
+		at = time.UnixMilli(stamp.Int())
+	}
+	if at = at.UTC(); at.Year() <= 1970 || at.Year() > 9999 {
+		return time.Time{}
+	}
+	return at
+}
+
+// Text joins the text of content that is a string or an array of blocks.
+func Text(content gjson.Result) string {
+	if !content.IsArray() {
+		return content.Str
+	}
+	var texts []string
+	for _, block := range content.ForEach {
+		if text := block.Get("text").Str; text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// HasPrefix reports whether text begins with any of the prefixes.
+func HasPrefix(text string, prefixes ...string) bool {
+	text = strings.TrimSpace(text)
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}

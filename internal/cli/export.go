@@ -29,7 +29,8 @@ type exportFormat struct {
 }
 
 var exportFormats = map[string]exportFormat{
-	"retake": {bundle.Extension, bundle.Write},
+	"retake":   {bundle.Extension, bundle.Write},
+	"messages": {".json", writeMessages},
 }
 
 type export struct {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/scripted"
 	"github.com/retake-dev/retake/internal/testkit/world"
@@ -62,6 +64,13 @@ func TestAnExportedRunReplaysElsewhere(t *testing.T) {
 			other.Contains(other.replay(2, "--driver", "program").Stderr, "has no program to start")
 			other.replay(0)
 			other.ran()
+
+			messages := s.Retake(0, "export", s.id, "--format", "messages")
+			s.Contains(messages.Stderr, "only the main conversation", "Redacted 1 secret (1 github-token)")
+			s.equal("messages", []string{gjson.Get(messages.Stdout, "messages.#.role").Raw, gjson.Get(messages.Stdout, "messages.3.content").Str},
+				`["system","user","assistant","tool","assistant"]`, "mail [REDACTED:github-token] in record #1")
+			other.Write("chat.json", messages.Stdout)
+			other.Contains(other.Retake(0, "import", "chat.json").Stdout, "1 run with 1 tool call")
 		})
 	}
 }
@@ -129,6 +138,22 @@ func TestAnImportsCallsGoToTheUsersOwnUpstream(t *testing.T) {
 	s.Contains(file, strings.TrimPrefix(s.Upstream.URL, "http://"))
 	s.Offline()
 	other.Model(plays())
+	other.replay(0, "--from", "0")
+	other.Contains(other.LastRequest().Body, "Go.")
+}
+
+func TestAnExportChoosesNoProvider(t *testing.T) {
+	s := builtinSession(t, false)
+	s.Model(plays())
+	s.runAgent(0, "Go.")
+	s.Config(`{"Providers": {"second": {"Protocol": "anthropic", "EndPoint": "` + s.Upstream.URL + `", "ApiKey": "second-key"}}}`)
+	s.replay(0, "--from", "0", "--provider", "second", "--model", "m")
+	s.id = s.Last()
+	other, _ := s.handOver()
+	other.Config(`{}`)
+	s.Offline()
+	other.Model(plays())
+	other.replay(0)
 	other.replay(0, "--from", "0")
 	other.Contains(other.LastRequest().Body, "Go.")
 }

@@ -92,6 +92,8 @@ func checkExchange(e *run.Exchange, kind run.Kind) error {
 	case !e.EncodedReply.IsZero() || e.Encoding != "":
 		// A program would get it in place of the reply that policy has read.
 		return errors.New("it has a second, compressed reply")
+	case run.LastMove(e.Edits).Provider != "":
+		return errors.New("it chooses a provider for later forks")
 	case e.Status != 0 && (e.Status < 100 || e.Status > 999):
 		return fmt.Errorf("%d is no HTTP status", e.Status)
 	case !inRange(maxTokens, e.Usage.Input, e.Usage.Cached, e.Usage.Output):

@@ -98,6 +98,8 @@ type runLine struct {
 	Hosts          map[string]string          `json:"hosts,omitempty"`
 	Profile        string                     `json:"profile,omitempty"`
 	Tools          map[string]run.Declaration `json:"tools,omitempty"`
+	MovedTo        string                     `json:"movedTo,omitempty"`
+	Losses         run.Losses                 `json:"losses,omitempty"`
 	Remote         *remote                    `json:"remote,omitempty"`
 	FilesBefore    run.SnapshotID             `json:"filesBefore,omitempty"`
 	FilesAfter     run.SnapshotID             `json:"filesAfter,omitempty"`
@@ -123,7 +125,7 @@ func newRunLine(r *run.Run) *runLine {
 		Run: r.ID, Status: r.Status, Agent: r.Agent, Origin: r.AsRecorded(), Error: r.Error, ExitCode: r.ExitCode,
 		Incomplete: r.Incomplete, Demo: r.Demo, Builtin: r.Builtin, FromCheckpoint: r.FromCheckpoint, Shared: r.Shared,
 		Stdin: r.Stdin, Unanswered: r.Unanswered, Hosts: r.Hosts, Profile: r.Profile, Tools: r.Tools,
-		FilesBefore: r.FilesBefore, FilesAfter: r.FilesAfter,
+		FilesBefore: r.FilesBefore, FilesAfter: r.FilesAfter, MovedTo: r.MovedTo, Losses: r.Losses,
 	}
 	if r.Remote != nil {
 		line.Remote = &remote{r.Remote.Workspace, r.Remote.System}
@@ -141,7 +143,7 @@ func (l *runLine) imported(now time.Time) *run.Run {
 		ID: l.Run, Mode: run.Import, Status: l.Status, Agent: l.Agent, StartedAt: now, EndedAt: now, Origin: &l.Origin,
 		Error: l.Error, ExitCode: l.ExitCode, Incomplete: l.Incomplete, Demo: l.Demo, Builtin: l.Builtin,
 		FromCheckpoint: l.FromCheckpoint, Shared: l.Shared, Stdin: l.Stdin, Unanswered: l.Unanswered,
-		Hosts: l.Hosts, Profile: l.Profile, Tools: l.Tools,
+		Hosts: l.Hosts, Profile: l.Profile, Tools: l.Tools, MovedTo: l.MovedTo, Losses: l.Losses,
 	}
 	if l.Remote != nil {
 		r.Remote = &run.Remote{Workspace: l.Remote.Workspace, System: l.Remote.System}

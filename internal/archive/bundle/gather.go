@@ -84,6 +84,10 @@ func (c *contents) addRun(ctx context.Context, r *run.Run) error {
 		if step.Exchange != nil {
 			// It says what Reply says, in a form that cannot be redacted.
 			step.Exchange.EncodedReply, step.Exchange.Encoding = run.Body{}, ""
+			for i := range step.Exchange.Edits {
+				// Who imports it chooses among their own providers.
+				step.Exchange.Edits[i].Provider, step.Exchange.Edits[i].ProviderSet = "", nil
+			}
 		} else if c.options.NoFiles {
 			step.Call.InnerFiles = nil
 		}

@@ -68,7 +68,8 @@ type importing struct {
 }
 
 func (i *importing) storeRun(ctx context.Context, from *fileRun) (id string, err error) {
-	r := withBodies(i.pieces, from.runLine).imported(time.Now())
+	line, _ := withBodies(i.pieces, from.runLine)
+	r := line.imported(time.Now())
 	r.ParentID, r.Digest = i.result.RunID, from.digest
 	if r.ID, err = i.freeID(ctx, r.ID); err != nil {
 		return "", err
@@ -84,10 +85,8 @@ func (i *importing) storeRun(ctx context.Context, from *fileRun) (id string, err
 	var batch []*run.Step
 	size := 0
 	for at, step := range from.steps {
-		step = withBodies(i.pieces, step)
-		if e := step.Exchange; e != nil {
-			size += e.Request.Size + e.Reply.Size + e.ProgramRequest.Size + e.ProgramReply.Size
-		} else {
+		step, bodyBytes := withBodies(i.pieces, step)
+		if size += bodyBytes; step.Call != nil {
 			i.result.ToolCalls++
 		}
 		if err := i.storeSnapshots(ctx, snapshotsOf(step.Call)...); err != nil {

@@ -121,9 +121,13 @@ func withTexts[T any](p pieces, b *budget, line *T, bodiesAreHeld bool) (*T, err
 	return line, failure
 }
 
-// withBodies returns a checked line with the data of its bodies.
-func withBodies[T any](p pieces, line *T) *T {
-	return store.Rewrite(line, func(ref *run.Body) run.Body { return run.NewBody(p.bytes(*ref)) }, same, same)
+// withBodies returns a checked line with the data of its bodies, and how much that is.
+func withBodies[T any](p pieces, line *T) (whole *T, size int) {
+	whole = store.Rewrite(line, func(ref *run.Body) run.Body {
+		size += ref.Size
+		return run.NewBody(p.bytes(*ref))
+	}, same, same)
+	return whole, size
 }
 
 func same[T any](value T) T { return value }

@@ -87,6 +87,7 @@ func TestABadFileIsRefusedWhole(t *testing.T) {
 		{with(`"path":"/chat/completions"`, `"path":"/%2e%2e/admin"`), "leads out of the provider's base URL"},
 		{with(`"Content-Type"`, `"X-Forward-To"`), "unknown header"},
 		{with(`"status":200`, `"encoding":"gzip"`), "compressed reply"},
+		{with(`"status":200`, `"edits":[{"provider":"theirs"}]`), "chooses a provider"},
 		{with(`"file":"a.txt"`, `"file":"../a.txt"`), "outside the workspace"},
 		{with(`"file":"a.txt"`, `"file":"/a.txt"`), "outside the workspace"},
 		{with(`"file":"a.txt"`, `"file":".Git/config"`), "inside .git"},

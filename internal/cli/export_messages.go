@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"context"
+	"io"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/retake-dev/retake/internal/archive/bundle"
+	"github.com/retake-dev/retake/internal/recording"
+	"github.com/retake-dev/retake/internal/redact"
+	"github.com/retake-dev/retake/internal/report"
+	"github.com/retake-dev/retake/internal/store"
+)
+
+func writeMessages(ctx context.Context, out io.Writer, st *store.Store, ref string, options bundle.Options) (*bundle.Summary, error) {
+	recorded, err := recording.Load(ctx, st, ref)
+	if err != nil {
+		return nil, err
+	}
+	transcript, lacks, err := report.Messages(ctx, recorded)
+	if err != nil {
+		return nil, err
+	}
+	redactor := redact.New(options.Known...)
+	if redactor.Learn(transcript); !options.KeepSecrets {
+		transcript = redactor.Apply(transcript)
+	}
+	// On one line, so that several exports make JSON Lines.
+	written, err := io.WriteString(out, gjson.Get(transcript, "@ugly").Raw+"\n")
+	return &bundle.Summary{RunID: recorded.Run.ID, Steps: len(recorded.Steps), Bytes: written, Secrets: redactor.Seen(), Warnings: lacks}, err
+}

@@ -33,6 +33,12 @@ func showRunHeader(screen *display.Screen, inspection *report.Inspection) {
 	}
 	showField(screen, "Workspace", r.Workspace)
 	showField(screen, "Copy", r.Copy)
+	if origin := r.Origin; origin != nil {
+		screen.Field("Recorded", origin.StartedAt.Local().Format(time.DateTime))
+		if len(origin.Command) > 0 {
+			screen.Field("Command", run.ShellQuote(origin.Command...)+" (not started from an import)")
+		}
+	}
 	label, started := "Started", r.StartedAt.Local().Format(time.DateTime)
 	if r.Mode == run.Import {
 		label = "Imported"

@@ -30,6 +30,8 @@ type RunInfo struct {
 	Workspace string `json:"workspace,omitempty"`
 	Copy      string `json:"copy,omitempty"`
 	Totals    Totals `json:"totals"`
+	// Origin is what an export said of the run. Its command is never started.
+	Origin *run.Origin `json:"origin,omitempty"`
 	// Translation is set on a fork whose calls went to another provider.
 	Translation *Translation `json:"translation,omitempty"`
 	// Notes says what an import left out of its file, and what the file lacked.
@@ -60,7 +62,7 @@ func Run(r *run.Run) RunInfo {
 		RunID: r.ID, Status: r.Status, Mode: r.Mode, Agent: r.Agent, StartedAt: r.StartedAt,
 		Error: errorOf(r.Error), Incomplete: r.Incomplete, Notes: r.Notes,
 		ParentRunID: r.ParentID, FromCheckpoint: r.FromCheckpoint, Driver: r.Driver,
-		Command: r.Command, Dir: r.Dir, ExitCode: r.ExitCode, Workspace: r.Workspace, Copy: r.Copy,
+		Command: r.Command, Dir: r.Dir, ExitCode: r.ExitCode, Workspace: r.Workspace, Copy: r.Copy, Origin: r.Origin,
 		Totals: Totals{Steps: r.Totals.Steps, Usage: Usage(r.Totals.Usage)}, Translation: translation(r.MovedTo, r.Losses),
 	}
 	if !r.EndedAt.IsZero() {

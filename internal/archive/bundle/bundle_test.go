@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -151,6 +152,15 @@ func TestAnImportNamesNothingToStartOrOpen(t *testing.T) {
 	}
 	if r.Origin.Workspace != "/src/ws" || len(r.Origin.Command) != 2 {
 		t.Errorf("its origin is %+v", r.Origin)
+	}
+}
+
+func TestEachFieldOfARunIsExportedOrLeftOnPurpose(t *testing.T) {
+	left := []string{"ID", "ParentID", "Copy", "Provider", "Hosted", "Digest", "Totals"}
+	for field := range reflect.TypeFor[run.Run]().Fields() {
+		if _, exported := reflect.TypeFor[runLine]().FieldByName(field.Name); !exported && !slices.Contains(left, field.Name) {
+			t.Errorf("add Run.%s to runLine if a stranger's file may set it, or else to the list above", field.Name)
+		}
 	}
 }
 

@@ -98,6 +98,7 @@ type runLine struct {
 	Hosts          map[string]string          `json:"hosts,omitempty"`
 	Profile        string                     `json:"profile,omitempty"`
 	Tools          map[string]run.Declaration `json:"tools,omitempty"`
+	Notes          []string                   `json:"notes,omitempty"`
 	MovedTo        string                     `json:"movedTo,omitempty"`
 	Losses         run.Losses                 `json:"losses,omitempty"`
 	Remote         *remote                    `json:"remote,omitempty"`
@@ -125,7 +126,7 @@ func newRunLine(r *run.Run) *runLine {
 		Run: r.ID, Status: r.Status, Agent: r.Agent, Origin: r.AsRecorded(), Error: r.Error, ExitCode: r.ExitCode,
 		Incomplete: r.Incomplete, Demo: r.Demo, Builtin: r.Builtin, FromCheckpoint: r.FromCheckpoint, Shared: r.Shared,
 		Stdin: r.Stdin, Unanswered: r.Unanswered, Hosts: r.Hosts, Profile: r.Profile, Tools: r.Tools,
-		FilesBefore: r.FilesBefore, FilesAfter: r.FilesAfter, MovedTo: r.MovedTo, Losses: r.Losses,
+		FilesBefore: r.FilesBefore, FilesAfter: r.FilesAfter, MovedTo: r.MovedTo, Losses: r.Losses, Notes: r.Notes,
 	}
 	if r.Remote != nil {
 		line.Remote = &remote{r.Remote.Workspace, r.Remote.System}
@@ -143,7 +144,7 @@ func (l *runLine) imported(now time.Time) *run.Run {
 		ID: l.Run, Mode: run.Import, Status: l.Status, Agent: l.Agent, StartedAt: now, EndedAt: now, Origin: &l.Origin,
 		Error: l.Error, ExitCode: l.ExitCode, Incomplete: l.Incomplete, Demo: l.Demo, Builtin: l.Builtin,
 		FromCheckpoint: l.FromCheckpoint, Shared: l.Shared, Stdin: l.Stdin, Unanswered: l.Unanswered,
-		Hosts: l.Hosts, Profile: l.Profile, Tools: l.Tools, MovedTo: l.MovedTo, Losses: l.Losses,
+		Hosts: l.Hosts, Profile: l.Profile, Tools: l.Tools, MovedTo: l.MovedTo, Losses: l.Losses, Notes: l.Notes,
 	}
 	if l.Remote != nil {
 		r.Remote = &run.Remote{Workspace: l.Remote.Workspace, System: l.Remote.System}

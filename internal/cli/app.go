@@ -83,6 +83,14 @@ func (a *app) openStore() (*store.Store, error) {
 	return a.store, err
 }
 
+// wholeStoreFlag returns --store in a form that holds in any folder.
+func (a *app) wholeStoreFlag() (string, error) {
+	if a.storeDir == "" || strings.Contains(a.storeDir, "://") {
+		return a.storeDir, nil
+	}
+	return filepath.Abs(a.storeDir)
+}
+
 func (a *app) close() {
 	if a.store != nil {
 		if err := a.store.Close(); err != nil {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -34,8 +33,6 @@ func (f *batchFlags) parse(a *app, request replay.Request) (spec trial.Spec, err
 	case spec.Parallel < 1:
 		return spec, run.Usagef("--parallel must be from 1 to %d", trial.MaxParallel)
 	}
-	if spec.Check.Store = a.storeDir; a.storeDir != "" && !strings.Contains(a.storeDir, "://") {
-		spec.Check.Store, err = filepath.Abs(a.storeDir)
-	}
+	spec.Check.Store, err = a.wholeStoreFlag()
 	return spec, err
 }

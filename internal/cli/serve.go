@@ -25,7 +25,9 @@ func serveCommand(a *app) *cobra.Command {
 		Short: "Record a server or gateway through a standing proxy",
 		Long: `Prints base URLs for agents that run for days, and records what they send. The
 URLs stay the same across restarts. Requests are grouped into runs by the header
-X-Retake-Run, by the agent's own session or trace header, or by the conversation.`,
+X-Retake-Run, by the agent's own session or trace header, or by the conversation.
+
+It also serves the page and the REST API of "retake ui", under a token of their own.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if options.Idle <= 0 {
@@ -38,10 +40,16 @@ X-Retake-Run, by the agent's own session or trace header, or by the conversation
 			options.Began = func(id, agent string) { a.say("recording %s", strings.TrimSpace(id+" "+display.OneLine(agent))) }
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
+			service, err := a.newService()
+			if err != nil {
+				return err
+			}
+			options.Service = service
 			server, err := serve.Listen(options)
 			if err != nil {
 				return err
 			}
+			a.say("the page and the REST API, for you alone: %s", pageLink(server.Addr(), service))
 			a.say("serving until Ctrl-C. Give your agent these settings:")
 			screen := display.New(a.stdout)
 			for _, route := range server.Passing.Routes {

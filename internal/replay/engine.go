@@ -45,6 +45,8 @@ type Engine struct {
 	Own []string
 	// Approver is nil when nobody is there.
 	Approver toolbox.Approver
+	// Began, if set, hears of a fork once it is stored.
+	Began func(id string)
 	// Watch, if set, hears of the calls of Retake's own loop.
 	Watch func(agent.Progress)
 	// Invite tells the user of a fork that waits for a server.
@@ -109,8 +111,8 @@ func (e *Engine) drive(ctx context.Context, options gate.Options, routes []proxy
 	session := &proxy.Session{Gate: g, Routes: routes}
 	server.Add(session)
 	detach := func() bool { return false }
-	if options.Rules.Batch {
-		// A batch can be cancelled with no signal that would reach its programs.
+	if options.Replay != nil && !options.Replay.Loop && !options.Replay.Attached {
+		// A batch or a server cancels a fork with no signal that would reach its program.
 		detach = context.AfterFunc(ctx, func() { _ = g.Stop(context.Canceled) })
 	}
 	ending := driver(session)

@@ -65,7 +65,9 @@ func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
 		if err := p.engine.Store.CreateRun(ctx, fork); err != nil {
 			return nil, err
 		}
-		options.Store = p.engine.Store
+		if options.Store = p.engine.Store; p.engine.Began != nil {
+			p.engine.Began(fork.ID)
+		}
 	}
 	if parent.Incomplete {
 		p.engine.Warn("the recording is incomplete, so it may lack calls that ran")

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -38,6 +39,16 @@ type Options struct {
 	Idle time.Duration
 	// Began, if set, hears of each new run.
 	Began func(id, agent string)
+	// Service, if set, has the page and the REST API.
+	Service Service
+}
+
+// Service answers some paths beside the proxy, and checks its own callers.
+type Service interface {
+	http.Handler
+	Serves(path string) bool
+	// Close ends its streams, which would outlast any wait.
+	Close()
 }
 
 // Server is a standing proxy.
@@ -66,24 +77,20 @@ type Server struct {
 }
 
 // Listen opens the server's port and publishes its address.
-func Listen(options Options) (*Server, error) {
-	host, _, err := net.SplitHostPort(options.Address)
-	if err != nil || host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return nil, run.Usagef("--listen %q is not a loopback address with a port; give one such as %s", options.Address, DefaultAddress)
-	}
+func Listen(options Options) (_ *Server, err error) {
 	s := &Server{
 		Options: options, runs: map[string]*liveRun{}, byKey: map[string]*liveRun{}, turns: map[string]turn{},
 		declared: map[string]run.Declaration{}, forks: map[string]*fork{}, forkKeys: map[string]*fork{}, waiting: make(chan struct{}),
 	}
-	if s.token, err = lastingToken(options.Home); err != nil {
+	if s.token, err = LastingToken(filepath.Join(options.Home, "serve.token")); err != nil {
 		return nil, err
 	}
 	routes, err := routes(options.Engine.Config, s.token)
 	if err != nil {
 		return nil, err
 	}
-	if s.listener, err = net.Listen("tcp", options.Address); err != nil {
-		return nil, fmt.Errorf("%w. Stop what uses the port, or choose another with --listen", err)
+	if s.listener, err = ListenOnLoopback(options.Address); err != nil {
+		return nil, err
 	}
 	s.Passing = &proxy.Session{
 		Gate: options.Engine.OpenLive(context.Background(), &run.Run{}, false), Routes: routes,
@@ -94,6 +101,22 @@ func Listen(options Options) (*Server, error) {
 	}
 	return s, nil
 }
+
+// ListenOnLoopback opens the port of a --listen flag.
+func ListenOnLoopback(address string) (net.Listener, error) {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil || host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return nil, run.Usagef("--listen %q is not a loopback address with a port; give one such as %s", address, DefaultAddress)
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w. Stop what uses the port, or choose another with --listen", err)
+	}
+	return listener, nil
+}
+
+// Addr returns where the server listens.
+func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 
 func (s *Server) address() attach.Address {
 	address := attach.Address{URL: s.Passing.URL, BaseURLs: map[string]string{}}
@@ -121,6 +144,9 @@ func (s *Server) Run(ctx context.Context) error {
 		}
 	}
 	s.address().Withdraw(s.Home)
+	if s.Service != nil {
+		s.Service.Close()
+	}
 	patience, cancel := context.WithTimeout(s.ctx, shutdownWait)
 	defer cancel()
 	if server.Shutdown(patience) != nil {
@@ -134,6 +160,10 @@ func (s *Server) Run(ctx context.Context) error {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.handlers.Add(1)
 	defer s.handlers.Done()
+	if s.Service != nil && s.Service.Serves(r.URL.Path) {
+		s.Service.ServeHTTP(w, r)
+		return
+	}
 	if err := proxy.CheckCaller(r); err != nil {
 		http.Error(w, err.Error(), http.StatusForbidden)
 		return

@@ -18,14 +18,13 @@ import (
 	"github.com/retake-dev/retake/internal/run"
 )
 
-// lastingToken returns the token that is kept in home, so that base URLs in an
-// agent's config outlast a restart.
-func lastingToken(home string) (string, error) {
-	path := filepath.Join(home, "serve.token")
+// LastingToken returns the token that is kept in a file, so that links and the
+// base URLs in an agent's config outlast a restart.
+func LastingToken(path string) (string, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		data = []byte(strings.ToLower(rand.Text()) + "\n")
-		err = errors.Join(os.MkdirAll(home, 0o700), os.WriteFile(path, data, 0o600))
+		err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, data, 0o600))
 	}
 	token := strings.TrimSpace(string(data))
 	if err == nil && (len(token) < 16 || url.PathEscape(token) != token) {

@@ -24,6 +24,8 @@ type Filter struct {
 	Limit int
 	// ParentID selects the direct forks of a run.
 	ParentID string
+	// Roots leaves out forks.
+	Roots bool
 	// Mode and Agent have no column, so they cost a look at each run's record.
 	// Agent is the whole name, in any letter case.
 	Mode  run.Mode
@@ -122,6 +124,9 @@ func (f Filter) query() (query string, args []any) {
 	var conditions []string
 	if f.ParentID != "" {
 		conditions = append(conditions, "parent_id = "+bind(f.ParentID))
+	}
+	if f.Roots {
+		conditions = append(conditions, "parent_id IS NULL")
 	}
 	if f.Status != "" {
 		conditions = append(conditions, "status = "+bind(f.Status))

@@ -52,6 +52,11 @@ func (v *View) Edited(edits []run.RequestEdit) (*View, error) {
 	return edited, nil
 }
 
+// SystemText returns the system prompt that an edit would replace, wherever the protocol keeps it.
+func (v *View) SystemText() string {
+	return v.Request.System + wire.Text(items(v.Entries[:v.promptEnd()]))
+}
+
 // ChangesFrom returns the edit that gives an earlier request this one's system
 // prompt, tools, model and settings, as far as they differ.
 func (v *View) ChangesFrom(earlier *View) run.RequestEdit {
@@ -60,7 +65,7 @@ func (v *View) ChangesFrom(earlier *View) run.RequestEdit {
 		edit.Model = v.Request.Model
 	}
 	if v.system() != earlier.system() {
-		edit.System = new(v.Request.System + wire.Text(items(v.Entries[:v.promptEnd()])))
+		edit.System = new(v.SystemText())
 	}
 	if !slices.Equal(v.tools(), earlier.tools()) {
 		edit.Set = append(edit.Set, run.Field{Path: "tools", Value: gjson.Get(v.body, "tools").Raw})

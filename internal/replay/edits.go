@@ -42,25 +42,15 @@ func (p *Prepared) checkEdits(ctx context.Context) error {
 		}
 		return nil
 	}
-	isTool := func(c run.Checkpoint) bool {
-		call := p.Recording.Steps[c.Step].Call
-		return call != nil && (!p.Loop || call.Caller != run.NoStep || p.inScript(c.Step))
-	}
 	for _, edit := range []struct {
 		given      bool
 		flag, need string
 		fits       func(run.Checkpoint) bool
 	}{
-		{p.Args != nil, "--args", "before a tool call", func(c run.Checkpoint) bool { return isTool(c) && !c.IsAfter() }},
-		{p.Result != nil, "--result", "at a tool call", isTool},
-		{p.Edit.Message != nil, "--message", "before a model call", func(c run.Checkpoint) bool {
-			ahead := p.ahead(c.Step, c.History)
-			return ahead.pending == run.NoStep && (ahead.next != run.NoStep || ahead.last != run.NoStep && (p.Loop || ahead.hadCalls))
-		}},
-		{!p.Edit.IsZero() && p.Edit.Message == nil, "an edit of the request", "that a model call follows", func(c run.Checkpoint) bool {
-			ahead := p.ahead(c.Step, c.History)
-			return ahead.next != run.NoStep || ahead.hadCalls || !p.Recording.Run.Unanswered.IsZero()
-		}},
+		{p.Args != nil, "--args", "before a tool call", p.fitsArgs},
+		{p.Result != nil, "--result", "at a tool call", p.fitsResult},
+		{p.Edit.Message != nil, "--message", "before a model call", p.fitsMessage},
+		{!p.Edit.IsZero() && p.Edit.Message == nil, "an edit of the request", "that a model call follows", p.fitsRequestEdit},
 	} {
 		if edit.given && !edit.fits(*p.From) {
 			return run.Usagef("%s needs a checkpoint %s, and %s is %s. %s", edit.flag, edit.need, p.From.ID, p.From.Phase, p.fitting(edit.fits))
@@ -71,6 +61,23 @@ func (p *Prepared) checkEdits(ctx context.Context) error {
 		return err
 	}
 	return p.tryEdit(ctx)
+}
+
+func (p *Prepared) fitsResult(c run.Checkpoint) bool {
+	call := p.Recording.Steps[c.Step].Call
+	return call != nil && (!p.Loop || call.Caller != run.NoStep || p.inScript(c.Step))
+}
+
+func (p *Prepared) fitsArgs(c run.Checkpoint) bool { return p.fitsResult(c) && !c.IsAfter() }
+
+func (p *Prepared) fitsMessage(c run.Checkpoint) bool {
+	ahead := p.ahead(c.Step, c.History)
+	return ahead.pending == run.NoStep && (ahead.next != run.NoStep || ahead.last != run.NoStep && (p.Loop || ahead.hadCalls))
+}
+
+func (p *Prepared) fitsRequestEdit(c run.Checkpoint) bool {
+	ahead := p.ahead(c.Step, c.History)
+	return ahead.next != run.NoStep || ahead.hadCalls || !p.Recording.Run.Unanswered.IsZero()
 }
 
 // fitting names the checkpoints that would do, the nearest first.

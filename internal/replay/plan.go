@@ -73,10 +73,39 @@ func (p *Prepared) Plan(ctx context.Context) (*Plan, error) {
 	return plan, nil
 }
 
+// NewCalls says, for each tool of a plan, what would become of a call that the recording lacks.
+func (p *Prepared) NewCalls(plan *Plan) map[string]policy.Action {
+	choices := slices.Clone(plan.Others)
+	for _, call := range plan.Calls {
+		if call.Action != policy.Serve {
+			choices = append(choices, call.Choice)
+		}
+	}
+	actions, called := map[string]policy.Action{}, run.ToolNames(p.Recording.Steps)
+	for _, choice := range choices {
+		situation := policy.Situation{Attended: p.Asker != nil, HasNearest: slices.Contains(called, choice.Tool)}
+		if p.Loop && p.Own != nil {
+			_, situation.Own = p.Own(choice.Tool, argsInWorkspace)
+		}
+		situation.Absent = p.Loop && !situation.Own
+		decision := p.rules.Decide(choice, situation)
+		if strings.HasPrefix(choice.Tool, policy.OpaquePrefix) {
+			_, decision = p.rules.DecideOpaque(choice.Tool, situation)
+		}
+		// A built-in tool's policy can depend on its arguments.
+		if actions[choice.Tool] != policy.Execute {
+			actions[choice.Tool] = decision.Action
+		}
+	}
+	return actions
+}
+
+const argsInWorkspace = `{"path":".","input":" "}`
+
 // declared returns what is known of a tool, for a call inside the workspace.
 func (p *Prepared) declared(tool string) run.Declaration {
 	if p.Own != nil {
-		if declared, has := p.Own(tool, `{"path":".","input":" "}`); has {
+		if declared, has := p.Own(tool, argsInWorkspace); has {
 			return declared
 		}
 	}

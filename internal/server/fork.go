@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/retake-dev/retake/internal/replay"
+	"github.com/retake-dev/retake/internal/report"
 )
 
 // keptOutput bounds a fork's messages, in bytes. The oldest are dropped.
@@ -25,6 +26,7 @@ type Output struct {
 
 // fork is a fork that this server runs. It stands in for the terminal.
 type fork struct {
+	spec   report.ForkSpec
 	engine *replay.Engine
 	cancel context.CancelFunc
 	// id is set when began closes, and err when done does.

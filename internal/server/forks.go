@@ -7,6 +7,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/replay"
 	"github.com/retake-dev/retake/internal/report"
 	"github.com/retake-dev/retake/internal/run"
@@ -35,7 +36,8 @@ type forkInput struct {
 // ForkPlan is a plan, and the command that carries it out.
 type ForkPlan struct {
 	report.PlanInfo
-	Command string `json:"command"`
+	NewCalls map[string]policy.Action `json:"newCalls" doc:"For each tool, the action for a call that the recording lacks"`
+	Command  string                   `json:"command"`
 }
 
 // prepare gives the fork's questions and messages to watcher.
@@ -84,11 +86,12 @@ func (s *Server) plan(ctx context.Context, in *forkInput) (ForkPlan, error) {
 	if err != nil {
 		return ForkPlan{}, err
 	}
-	return ForkPlan{report.Plan(prepared, plan), s.Spell(slices.Concat([]string{"replay", prepared.Recording.Run.ID}, in.Body.Flags())...)}, nil
+	return ForkPlan{report.Plan(prepared, plan), prepared.NewCalls(plan), s.Spell(slices.Concat([]string{"replay", prepared.Recording.Run.ID}, in.Body.Flags())...)}, nil
 }
 
 func (s *Server) startFork(ctx context.Context, in *forkInput) (report.RunInfo, error) {
 	f := newFork()
+	f.spec = in.Body
 	prepared, err := s.prepare(ctx, in, f)
 	if err != nil {
 		return report.RunInfo{}, err

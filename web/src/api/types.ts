@@ -201,6 +201,21 @@ export interface Divergence {
   undeclared?: boolean;
 }
 
+export interface Editable {
+  args?: string;
+  checkpoint: string;
+  /** What the program driver would start */
+  command?: string[];
+  driver: string;
+  /** Empty where an edit adds a message */
+  message?: string;
+  model?: string;
+  providers: string[];
+  result?: string;
+  step: number;
+  system?: string;
+}
+
 export interface End {
   /** Why the stream cannot go on. Without it, the run is over */
   error?: string;
@@ -272,6 +287,8 @@ export interface ForkPlan {
   driver: string;
   fromCheckpoint?: string;
   history: number;
+  /** For each tool, the action for a call that the recording lacks */
+  newCalls: Record<string, string>;
   notes: string[];
   otherTools: ToolPolicy[];
   runId: string;
@@ -466,6 +483,11 @@ export interface RunList {
   /** Set if there may be more */
   next?: string;
   runs: ListedRun[];
+}
+
+export interface StartedWith {
+  /** Absent unless this server started the run, and still remembers it */
+  spec?: ForkSpec;
 }
 
 export interface Step {

@@ -1,0 +1,71 @@
+package server
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/retake-dev/retake/internal/report"
+	"github.com/retake-dev/retake/internal/run"
+)
+
+func init() {
+	routes = append(routes, func(s *Server) {
+		route(s, get("/runs/{run}/editable", "getEditable", "Say what a fork could change at a checkpoint"), s.getEditable)
+		route(s, get("/runs/{run}/spec", "getSpec", "Give the settings of a fork that this server started"), s.getSpec)
+	})
+}
+
+type editableQuery struct {
+	RunPath
+	From   string `query:"from" required:"true"`
+	Driver string `query:"driver"`
+}
+
+// Editable has the recorded value of each edit that fits a checkpoint, and lacks the others.
+type Editable struct {
+	Checkpoint string     `json:"checkpoint"`
+	Step       int        `json:"step"`
+	Driver     run.Driver `json:"driver"`
+	Command    []string   `json:"command,omitempty" doc:"What the program driver would start"`
+	Providers  []string   `json:"providers"`
+	Model      *string    `json:"model,omitempty"`
+	System     *string    `json:"system,omitempty"`
+	Message    *string    `json:"message,omitempty" doc:"Empty where an edit adds a message"`
+	Args       *string    `json:"args,omitempty"`
+	Result     *string    `json:"result,omitempty"`
+}
+
+func (s *Server) getEditable(ctx context.Context, in *editableQuery) (Editable, error) {
+	engine, found, err := s.open(ctx, in.Run)
+	if err != nil {
+		return Editable{}, err
+	}
+	request, err := report.ForkSpec{From: in.From, Driver: in.Driver}.Request(found.ID)
+	if err != nil {
+		return Editable{}, err
+	}
+	prepared, err := engine.Prepare(ctx, request)
+	if err != nil {
+		return Editable{}, err
+	}
+	recorded, err := prepared.Editable(ctx)
+	return Editable{
+		Checkpoint: prepared.From.ID, Step: prepared.From.Step, Driver: prepared.Driver, Command: prepared.Command,
+		Providers: append([]string{}, slices.Sorted(maps.Keys(engine.Config.Providers))...),
+		Model:     recorded.Model, System: recorded.System, Message: recorded.Message, Args: recorded.Args, Result: recorded.Result,
+	}, err
+}
+
+// StartedWith says how a run was started.
+type StartedWith struct {
+	Spec *report.ForkSpec `json:"spec,omitempty" doc:"Absent unless this server started the run, and still remembers it"`
+}
+
+func (s *Server) getSpec(ctx context.Context, in *RunPath) (StartedWith, error) {
+	_, f, err := s.findFork(ctx, in.Run)
+	if f == nil {
+		return StartedWith{}, err
+	}
+	return StartedWith{&f.spec}, nil
+}

@@ -62,9 +62,10 @@ func (w walker) json(text string) string {
 
 func stringEnd(text string, start int) int {
 	for at := start + 1; ; at++ {
-		if text[at] == '\\' {
+		switch text[at] {
+		case '\\':
 			at++
-		} else if text[at] == '"' {
+		case '"':
 			return at + 1
 		}
 	}

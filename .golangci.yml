@@ -85,18 +85,21 @@ linters:
         conversation:
           deny: [{pkg: github.com/retake-dev/retake/internal/conversation}]
           files: [*internal, "!**/internal/{testkit,cli,demo,server,debugger,report,display,mcpserver,analysis,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation}/**"]
+        redact:
+          deny: [{pkg: github.com/retake-dev/retake/internal/redact}]
+          files: [*internal, "!**/internal/{testkit,cli,demo,server,debugger,report,display,mcpserver,analysis,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,redact}/**"]
         profile:
           deny: [{pkg: github.com/retake-dev/retake/internal/profile}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,server,debugger,report,display,mcpserver,analysis,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,server,debugger,report,display,mcpserver,analysis,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,redact,profile}/**"]
         wire:
           deny: [{pkg: github.com/retake-dev/retake/internal/wire}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,server,debugger,report,display,mcpserver,analysis,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile,scripted,wire}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,server,debugger,report,display,mcpserver,analysis,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,redact,profile,scripted,wire}/**"]
         policy:
           deny: [{pkg: github.com/retake-dev/retake/internal/policy}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,server,debugger,report,display,mcpserver,analysis,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile,scripted,wire,policy}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,server,debugger,report,display,mcpserver,analysis,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,redact,profile,scripted,wire,policy}/**"]
         config:
           deny: [{pkg: github.com/retake-dev/retake/internal/config}]
-          files: [*internal, "!**/internal/{testkit,cli,demo,server,debugger,report,display,mcpserver,analysis,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,profile,scripted,wire,policy,config}/**"]
+          files: [*internal, "!**/internal/{testkit,cli,demo,server,debugger,report,display,mcpserver,analysis,serve,replay,attach,agent,codemode,toolbox,sandbox,program,proxy,gate,recording,archive,workspace,ignore,store,conversation,redact,profile,scripted,wire,policy,config}/**"]
         sdk:
           allow: [$gostd]
           files: ["${config-path}/*.go"]

@@ -124,6 +124,7 @@ func (t *tour) showNext(runID string) {
 		[2]string{t.app.commandLine("record") + " -- python agent.py", "Record an agent of your own, in any language"},
 		[2]string{t.commandLines(ownFork...), "Make a fork of your own: the scripted model knows pie, bar and line"},
 		[2]string{t.app.commandLine("inspect", runID, "--checkpoint", wrongStep), "See exactly what the model saw when it chose the pie"},
+		[2]string{t.app.commandLine("ui", runID), "Look at the run that went wrong in your browser, and fork it there"},
 	)
 }
 

@@ -72,7 +72,7 @@ func TestDemoRunsTheQueryAndTheNotificationOnce(t *testing.T) {
 		}
 		w.Contains(d.file("revenue.chart.json"), `"type":"line"`)
 		w.Contains(d.output, "model is scripted", "pie: Jan 11%", "stopped at save_artifact (write)", "(exit code 4)",
-			"line: Jan", "the query ran once, and Dana was notified once")
+			"line: Jan", "the query ran once, and Dana was notified once", "retake ui "+d.runID)
 	}
 	var runs []struct{ RunID string }
 	if w.JSON(&runs, "runs"); len(runs) != 6 {

@@ -9,6 +9,7 @@ import (
 	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
 )
 
 // Detail is all that is known at one checkpoint.
@@ -92,21 +93,25 @@ func ExchangeStep(r *recording.Recording, step int) (index int, found bool) {
 }
 
 func describeExchange(ctx context.Context, r *recording.Recording, step int) (*Exchange, error) {
-	request, err := r.Read(ctx, r.Steps[step].Exchange.Request)
-	if err != nil {
-		return nil, err
-	}
-	reply, err := r.Read(ctx, r.Steps[step].Exchange.Reply)
-	if err != nil {
-		return nil, err
-	}
 	exchange := &Exchange{Step: step}
-	exchange.RequestBody, exchange.RequestBase64 = exact(request)
-	exchange.ReplyBody, exchange.ReplyBase64 = exact(reply)
+	if err := exchange.addBodies(ctx, r); err != nil {
+		return nil, err
+	}
 	if r.Steps[step].Kind == run.ModelStep {
 		exchange.interpret(ctx, r)
 	}
 	return exchange, nil
+}
+
+func (e *Exchange) addBodies(ctx context.Context, r *recording.Recording) error {
+	request, err := r.Read(ctx, r.Steps[e.Step].Exchange.Request)
+	if err != nil {
+		return err
+	}
+	reply, err := r.Read(ctx, r.Steps[e.Step].Exchange.Reply)
+	e.RequestBody, e.RequestBase64 = exact(request)
+	e.ReplyBody, e.ReplyBase64 = exact(reply)
+	return err
 }
 
 // interpret leaves out what it cannot read, as the exact bodies then tell more.
@@ -121,11 +126,16 @@ func (e *Exchange) interpret(ctx context.Context, r *recording.Recording) {
 	request := view.Request
 	e.Context = &Context{
 		Model: request.Model, Settings: arguments(request.Settings), System: request.System,
-		Tools: make([]OfferedTool, len(request.Tools)), Messages: messagesOf(view.Items()), Missing: view.Missing,
+		Tools: offeredTools(request.Tools), Messages: messagesOf(view.Items()), Missing: view.Missing,
 	}
-	for i, tool := range request.Tools {
-		e.Context.Tools[i] = OfferedTool{tool.Name, jsonValue(tool.Raw), tool.Hosted}
+}
+
+func offeredTools(tools []wire.Tool) []OfferedTool {
+	offered := make([]OfferedTool, len(tools))
+	for i, tool := range tools {
+		offered[i] = OfferedTool{tool.Name, jsonValue(tool.Raw), tool.Hosted}
 	}
+	return offered
 }
 
 func exact(body []byte) (text *string, binary []byte) {

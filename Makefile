@@ -17,7 +17,7 @@ MODULES := $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path '*/node_
 # test-all runs these. A suite in another language is one more target here.
 SUITES := test-modules test-race test-space test-node test-agents
 
-.PHONY: build build-node install-agents test test-all $(SUITES) lint lint-go lint-node cross fuzz bench
+.PHONY: build build-node web install-agents test test-all $(SUITES) lint lint-go lint-node cross fuzz bench
 
 # The static binary, as ./retake.
 build:
@@ -49,6 +49,10 @@ node_modules/.package-lock.json: package-lock.json
 build-node: node_modules/.package-lock.json
 	set -e; for package in $(NODE_PACKAGES); do npm --prefix $$package run --if-present build; done
 
+# The page that the binary embeds. Commit it with each change to web/src.
+web: node_modules/.package-lock.json
+	node web/build.ts
+
 test-node: build-node
 	set -e; for package in $(NODE_PACKAGES); do npm --prefix $$package run --if-present test; done
 
@@ -72,7 +76,8 @@ lint: lint-go lint-node
 
 lint-node: build-node
 	node_modules/.bin/biome check --error-on-warnings
-	set -e; for project in $(wildcard sdk/*/tsconfig.json) internal/codemode/worker/tsconfig.json; do node_modules/.bin/tsc --noEmit -p $$project; done
+	set -e; for project in $(wildcard sdk/*/tsconfig.json) internal/codemode/worker/tsconfig.json web; do node_modules/.bin/tsc --noEmit -p $$project; done
+	node web/build.ts --check
 
 lint-go:
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on:" $$unformatted; exit 1; }

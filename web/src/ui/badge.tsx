@@ -1,0 +1,66 @@
+import type { ComponentChildren, JSX } from "preact";
+import { Icon, type IconName } from "./icon.tsx";
+
+export type Tone = "neutral" | "accent" | "good" | "warn" | "bad" | "info";
+
+interface Look {
+  tone?: Tone;
+  icon?: IconName;
+  title?: string;
+}
+
+export function Badge({
+  tone = "neutral",
+  icon,
+  title,
+  children,
+}: Look & { children: ComponentChildren }): JSX.Element {
+  return (
+    <span class={`badge tone-${tone}`} title={title}>
+      {icon && <Icon name={icon} />}
+      {children}
+    </span>
+  );
+}
+
+const statuses: Record<string, Look> = {
+  running: { tone: "info", icon: "spinner" },
+  completed: { tone: "good", icon: "check" },
+  failed: { tone: "bad", icon: "close" },
+  cancelled: { icon: "blocked" },
+};
+
+export function StatusBadge({ status }: { status: string }): JSX.Element {
+  return <Badge {...statuses[status]}>{status}</Badge>;
+}
+
+const levels: Record<string, Look & { short: string }> = {
+  none: { short: "none", title: "Level none: it has no effect" },
+  read_only: { short: "read", icon: "eye", title: "Level read_only: it only reads" },
+  expensive_read: { short: "costly", tone: "info", icon: "eye", title: "Level expensive_read: it reads, at a cost" },
+  write: { short: "write", tone: "warn", icon: "pencil", title: "Level write: it changes something" },
+  external_irreversible: {
+    short: "irreversible",
+    tone: "bad",
+    icon: "bolt",
+    title: "Level external_irreversible: it cannot be undone",
+  },
+  undeclared: { short: "?", title: "Level undeclared: nobody has said what it does" },
+};
+
+export function LevelBadge({ level, short }: { level: string; short?: boolean }): JSX.Element {
+  return <Badge {...levels[level]}>{(short && levels[level]?.short) || level}</Badge>;
+}
+
+const sources: Record<string, Look> = {
+  live: { title: "It really ran" },
+  history: { icon: "clock", title: "Shared with the parent run; it did not run again" },
+  reused: { tone: "info", icon: "reuse", title: "A recorded result was reused; the tool did not run" },
+  mocked: { tone: "accent", title: "The result is a mock; the tool did not run" },
+  edited: { tone: "accent", icon: "pencil", title: "Changed by the fork's edit" },
+  blocked: { tone: "bad", icon: "blocked", title: "Stopped before it ran" },
+};
+
+export function SourceBadge({ source }: { source: string }): JSX.Element {
+  return <Badge {...sources[source]}>{source}</Badge>;
+}

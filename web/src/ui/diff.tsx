@@ -1,0 +1,55 @@
+import type { JSX } from "preact";
+import type { DiffSegment } from "../api/types.ts";
+import { visible } from "./format.ts";
+import { useFold } from "./text.tsx";
+
+const keptAround = 160;
+
+function shorten(text: string): string {
+  if (text.length < 3 * keptAround) return text;
+  return `${text.slice(0, keptAround)} […] ${text.slice(-keptAround)}`.toWellFormed();
+}
+
+/** Words removed and added. With side, only that side's text shows. Long equal stretches are cut. */
+export function WordDiff({ segments, side }: { segments: DiffSegment[]; side?: "a" | "b" }): JSX.Element {
+  const hidden = side && { a: "added", b: "removed" }[side];
+  const pieces = segments
+    .filter(({ op }) => op !== hidden)
+    .map(({ op, text }) => ({ op, text: visible(op === "same" ? shorten(text) : text) }));
+  const [shown, more] = useFold(pieces.map(({ text }) => text).join(""), 24);
+  let end = 0;
+  return (
+    <div>
+      <div class="text word-diff">
+        {pieces.map(({ op, text }, at) => {
+          const start = end;
+          end += text.length;
+          const Tag = op === "added" ? "ins" : op === "removed" ? "del" : "span";
+          return start < shown.length && <Tag key={at}>{shown.slice(start, end)}</Tag>;
+        })}
+      </div>
+      {more}
+    </div>
+  );
+}
+
+const lineKinds: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk", "\\": "hunk" };
+
+export function UnifiedDiff({ diff, lines = 40 }: { diff: string; lines?: number }): JSX.Element {
+  const [shown, more] = useFold(diff.replace(/^--- .*\n\+\+\+ .*\n/, ""), lines);
+  return (
+    <div class="code unified-diff">
+      <pre>
+        {shown
+          .replace(/\n$/, "")
+          .split("\n")
+          .map((line, at) => (
+            <span key={at} class={`diff-line ${lineKinds[line.charAt(0)] ?? ""}`}>
+              {line}
+            </span>
+          ))}
+      </pre>
+      {more}
+    </div>
+  );
+}

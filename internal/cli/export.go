@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,30 +14,19 @@ import (
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/redact"
 	"github.com/retake-dev/retake/internal/run"
-	"github.com/retake-dev/retake/internal/store"
+	"github.com/retake-dev/retake/internal/server/export"
 )
 
 func init() { commands = append(commands, exportCommand) }
 
-// exportFormat is a value of --format.
-type exportFormat struct {
-	extension string
-	write     func(context.Context, io.Writer, *store.Store, string, bundle.Options) (*bundle.Summary, error)
-}
-
-var exportFormats = map[string]exportFormat{
-	"retake":   {bundle.Extension, bundle.Write},
-	"messages": {".json", writeMessages},
-}
-
-type export struct {
+type exporter struct {
 	*app
 	output, format string
 	options        bundle.Options
 }
 
 func exportCommand(a *app) *cobra.Command {
-	e := &export{app: a}
+	e := &exporter{app: a}
 	command := &cobra.Command{
 		Use:   "export RUN",
 		Short: "Write a run to one file, with its secrets redacted",
@@ -62,14 +48,14 @@ Without -o, the file is named after the run, unless the output is piped.
 	}
 	flags := command.Flags()
 	flags.StringVarP(&e.output, "output", "o", "", `write to `+"`FILE`"+`, or with "-" to standard output`)
-	flags.StringVar(&e.format, "format", "retake", "`F` is one of: "+strings.Join(slices.Sorted(maps.Keys(exportFormats)), ", "))
+	flags.StringVar(&e.format, "format", "retake", "`F` is one of: "+strings.Join(export.Names(), ", "))
 	flags.BoolVar(&e.options.KeepSecrets, "keep-secrets", false, "redact nothing")
 	flags.BoolVar(&e.options.NoFiles, "no-files", false, "leave out the snapshots of the workspace")
 	return command
 }
 
-func (e *export) run(ctx context.Context, ref string) error {
-	name, err := run.Parse("format", e.format, slices.Sorted(maps.Keys(exportFormats)))
+func (e *exporter) run(ctx context.Context, ref string) error {
+	format, err := export.Find(e.format)
 	if err != nil {
 		return err
 	}
@@ -77,11 +63,10 @@ func (e *export) run(ctx context.Context, ref string) error {
 	if err != nil {
 		return err
 	}
-	format := exportFormats[name]
-	e.options.Known = e.knownSecrets()
+	e.options.Known = export.KnownSecrets(e.config)
 	// A file that is there stays whole if the export fails.
 	var out bytes.Buffer
-	summary, err := format.write(ctx, &out, stored, ref, e.options)
+	summary, err := format.Write(ctx, &out, stored, ref, e.options)
 	if err != nil {
 		return err
 	}
@@ -96,7 +81,7 @@ func (e *export) run(ctx context.Context, ref string) error {
 		return nil
 	}
 	if e.output == "" {
-		e.output = summary.RunID + format.extension
+		e.output = summary.RunID + format.Extension
 	}
 	if err := os.WriteFile(e.output, out.Bytes(), 0o600); err != nil {
 		return fmt.Errorf("%s cannot be written: %w; name another file with -o", e.output, errors.Unwrap(err))
@@ -105,32 +90,7 @@ func (e *export) run(ctx context.Context, ref string) error {
 	return nil
 }
 
-// knownSecrets lists the user's own keys, which need not look like keys.
-func (a *app) knownSecrets() (known []string) {
-	for _, setting := range os.Environ() {
-		if name, value, _ := strings.Cut(setting, "="); redact.IsSecretName(name) {
-			known = append(known, value)
-		}
-	}
-	if a.config == nil {
-		return known
-	}
-	for _, provider := range a.config.Providers {
-		known = append(known, provider.APIKey)
-	}
-	for _, server := range a.config.MCPServers {
-		for _, settings := range []map[string]string{server.EnvironmentVariables, server.Headers} {
-			for name, value := range settings {
-				if redact.IsSecretName(name) {
-					known = append(known, value)
-				}
-			}
-		}
-	}
-	return known
-}
-
-func (e *export) show(summary *bundle.Summary) {
+func (e *exporter) show(summary *bundle.Summary) {
 	holds := []string{display.Count(summary.Steps, "step")}
 	if summary.Files > 0 {
 		holds = append(holds, display.Count(summary.Files, "file")+" of its workspace")
@@ -144,7 +104,7 @@ func (e *export) show(summary *bundle.Summary) {
 	screen.Next([2]string{run.Printable(run.ShellQuote("retake", "import", e.output)), "Open it on another computer"})
 }
 
-func (e *export) secretsNote(secrets redact.Counts) string {
+func (e *exporter) secretsNote(secrets redact.Counts) string {
 	var kinds []string
 	for _, kind := range secrets.Kinds() {
 		kinds = append(kinds, fmt.Sprintf("%d %s", secrets[kind], kind))

@@ -14,6 +14,7 @@ import (
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/report"
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/server/export"
 )
 
 func init() { commands = append(commands, testCommand) }
@@ -71,7 +72,7 @@ func (a *app) runTests(ctx context.Context, request testRequest) (err error) {
 	if request.Config, err = a.loadConfig(); err != nil {
 		return err
 	}
-	request.Secrets = a.knownSecrets()
+	request.Secrets = export.KnownSecrets(a.config)
 	if err := request.Check(); err != nil {
 		return err
 	}

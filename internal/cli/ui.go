@@ -77,6 +77,10 @@ func (a *app) newService() (*server.Server, error) {
 	}
 	options := server.Options{Store: a.store, Engines: engines, Spell: a.commandLine}
 	home, _ := config.Home() // Opening the store has found it.
+	options.Config = config.Sources{Home: home, File: a.configFile}
+	if options.Config.Workspace, err = filepath.Abs(a.workspace); err != nil {
+		return nil, err
+	}
 	// An agent knows the proxy's token, which must not open the runs of others.
 	if options.Token, err = serve.LastingToken(filepath.Join(home, "api.token")); err != nil {
 		return nil, err

@@ -24,6 +24,11 @@ func readFile(path string) (hujson.Value, error) {
 		return hujson.Value{}, err
 	}
 	defer file.Close()
+	return parse(file)
+}
+
+// parse adds a line break to the text, or an empty object if it holds no value.
+func parse(file io.Reader) (hujson.Value, error) {
 	decoded := transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 	text, err := io.ReadAll(io.LimitReader(decoded, MaxFileBytes+1))
 	switch {

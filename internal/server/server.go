@@ -10,6 +10,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/retake-dev/retake/internal/config"
 	"github.com/retake-dev/retake/internal/replay"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/store"
@@ -20,6 +21,8 @@ type Options struct {
 	Store *store.Store
 	// Engines makes an engine for one request, with the config as it is then.
 	Engines func() (*replay.Engine, error)
+	// Config names the files that Engines reads.
+	Config config.Sources
 	// Token is what a caller must show.
 	Token string
 	// StoreFlag is the value of --store that a check needs to find the same runs.

@@ -313,6 +313,34 @@ export interface ForkSpec {
   toolPolicies?: Record<string, string>;
 }
 
+export interface FormField {
+  /** Other files that add to the user's list */
+  addedToBy?: string[];
+  /** The allowed values; for rules, those of Decision */
+  choices?: string[];
+  default: unknown;
+  doc: string;
+  key: string;
+  max?: number;
+  min?: number;
+  /** default, or the files that set the value */
+  origin: string;
+  /** A workspace's or a --config file whose value holds over the user's */
+  overriddenBy?: string;
+  /** What the user's file says, with variables not expanded and *** for what is secret */
+  saved?: unknown;
+  secret?: boolean;
+  type: "boolean" | "integer" | "string" | "strings" | "rules";
+  /** What holds after all layers, with *** for what is secret */
+  value: unknown;
+}
+
+export interface FormGroup {
+  doc: string;
+  fields: FormField[];
+  key: string;
+}
+
 export interface Inspection {
   checkpoints: Checkpoint[];
   filesAfter?: File[];
@@ -485,6 +513,13 @@ export interface RunList {
   runs: ListedRun[];
 }
 
+export interface SettingsChange {
+  /** Values by dotted key. null puts a key back to its default */
+  changes: Record<string, unknown>;
+  /** If given, a file that has changed since is not saved */
+  version?: string;
+}
+
 export interface StartedWith {
   /** Absent unless this server started the run, and still remembers it */
   spec?: ForkSpec;
@@ -544,6 +579,17 @@ export interface ToolPolicy {
   level: string;
   policy?: string;
   tool: string;
+}
+
+export interface ToolSettings {
+  /** False for a caller on another machine */
+  canSave: boolean;
+  /** The user's file, which need not exist */
+  file: string;
+  groups: FormGroup[];
+  /** Changes with the file's content */
+  version: string;
+  warnings: string[];
 }
 
 export interface Totals {

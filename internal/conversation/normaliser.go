@@ -15,24 +15,68 @@ const (
 	clock   = `\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?(?: ?(?:Z|[+-]\d\d:?\d\d))?(?: (?:UTC|GMT)(?:[+-][\d:]+)?| [A-Z]{1,3}T\b)?`
 )
 
+// rule replaces one kind of noise. Its pattern is slow, and so is tried only
+// on the pieces of a text that have a sign of it.
 type rule struct {
 	pattern     *regexp.Regexp
 	replacement string
+	// never lists characters that no match holds, at which a text can be cut.
+	never string
+	// hasSign is true of any text with a match.
+	hasSign func(string) bool
+}
+
+func (r rule) apply(text string) string {
+	if !r.hasSign(text) {
+		return text
+	}
+	var done strings.Builder
+	for text != "" {
+		end := len(text)
+		if cut := strings.IndexAny(text, r.never); cut >= 0 {
+			end = cut + 1
+		}
+		piece := text[:end]
+		if text = text[end:]; r.hasSign(piece) {
+			piece = r.pattern.ReplaceAllString(piece, r.replacement)
+		}
+		done.WriteString(piece)
+	}
+	return done.String()
+}
+
+func mentions(words ...string) func(string) bool {
+	return func(text string) bool {
+		text = strings.ToLower(text)
+		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+	}
+}
+
+func hasClock(text string) bool {
+	isDigit := func(at int) bool { return '0' <= text[at] && text[at] <= '9' }
+	for at := 1; at+1 < len(text); at++ {
+		if text[at] == ':' && isDigit(at-1) && isDigit(at+1) {
+			return true
+		}
+	}
+	return false
 }
 
 // A date alone is kept unless the text calls it today's: the day of a flight
 // is no noise.
 var builtInRules = []rule{
-	{regexp.MustCompile(date + `(?:T|,? (?:at |- )?)` + clock), "<time>"},
-	{regexp.MustCompile(weekday + month + ` +\d\d? ` + clock + ` \d{4}`), "<time>"},
-	{regexp.MustCompile(`((?i:today|current[ _]date|current[ _]time)[^\n\d]{0,16}?)(?:` + date + `|` + clock + `)`), "$1<time>"},
-	{regexp.MustCompile(`(?i)(\b(?:(?:session|trace|request)[ _-]?id|nonce|traceparent|timestamp|cch)\\?"?\s*[:=]\s*\\?"?)[\w.:-]+`), "$1<id>"},
-	{regexp.MustCompile(`(?i)(\bsession\s*[:=]\s*)[\w.:-]*\d[\w.:-]*`), "$1<id>"},
+	{regexp.MustCompile(date + `(?:T|,? (?:at |- )?)` + clock), "<time>", "\"\n", hasClock},
+	{regexp.MustCompile(weekday + month + ` +\d\d? ` + clock + ` \d{4}`), "<time>", "\"\n", hasClock},
+	{regexp.MustCompile(`((?i:today|current[ _]date|current[ _]time)[^\n\d]{0,16}?)(?:` + date + `|` + clock + `)`), "$1<time>", "\n", mentions("today", "current")},
+	{regexp.MustCompile(`(?i)(\b(?:(?:session|trace|request)[ _-]?id|nonce|traceparent|timestamp|cch)\\?"?\s*[:=]\s*\\?"?)[\w.:-]+`), "$1<id>", ",;(", mentions("session", "trace", "request", "nonce", "timestamp", "cch")},
+	{regexp.MustCompile(`(?i)(\bsession\s*[:=]\s*)[\w.:-]*\d[\w.:-]*`), "$1<id>", ",;(", mentions("session")},
 }
 
 var (
 	anyDate = regexp.MustCompile(date)
 	anyUUID = regexp.MustCompile(`(?i)[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}`)
+	// uuidMiddle begins with a fixed character, and so is sought much faster than anyUUID.
+	uuidMiddle = regexp.MustCompile(`-[[:xdigit:]]{4}-[[:xdigit:]]{4}-`)
 )
 
 // Normaliser removes from text what differs between two equal runs.
@@ -73,7 +117,10 @@ func (n *Normaliser) Text(text string) string {
 	}
 	text = n.Folders(text)
 	for _, rule := range builtInRules {
-		text = rule.pattern.ReplaceAllString(text, rule.replacement)
+		text = rule.apply(text)
+	}
+	if !uuidMiddle.MatchString(text) {
+		return strings.TrimSpace(text)
 	}
 	return strings.TrimSpace(anyUUID.ReplaceAllStringFunc(text, func(id string) string {
 		if n.meaningful[id] {

@@ -18,7 +18,6 @@ const (
 	planHelp = "Say what fork would do with each tool call, given the same arguments. It starts nothing."
 	forkHelp = `Go on from a checkpoint of a run with one thing changed, and wait for the end. Earlier steps come from the recording. Later model calls are live and cost tokens, and each tool call follows its policy. The original never changes.
 A tool whose policy is forbid_replay or manual_confirm stops the fork. Only the user can change that.`
-	onlyTheUser = "Only the user can change a policy of forbid_replay or manual_confirm, or answer a question: in Replay.Tools of their config, or by running the fork in their terminal."
 )
 
 type forkInput struct {
@@ -47,7 +46,7 @@ func (in forkInput) request() (replay.Request, error) {
 	case in.From == "":
 		err = run.Usagef(`from is empty; "0" runs all of it again`)
 	case request.Rules.MayExecute():
-		err = run.Usagef("the debugger cannot make a tool run; its policies are reuse_result, mock_result and forbid_replay. %s", onlyTheUser)
+		err = run.Usagef("the debugger cannot make a tool run; its policies are reuse_result, mock_result and forbid_replay. %s", policy.OnlyTheUser)
 	}
 	request.Rules.Delegated = true
 	return request, err
@@ -72,7 +71,7 @@ func prepare(ctx context.Context, e *replay.Engine, in forkInput) (*trial.Batch,
 	for _, choice := range choices {
 		wanted, named := request.Rules.PerTool[choice.Tool]
 		if _, mocked := request.Rules.Mocks[choice.Tool]; (mocked || named && wanted != run.ForbidReplay) && choice.Origin > policy.FromFlag {
-			return nil, report.PlanInfo{}, run.Usagef("%s is %s, from %s. %s", choice.Tool, choice.Policy, choice.Setting, onlyTheUser)
+			return nil, report.PlanInfo{}, run.Usagef("%s is %s, from %s. %s", choice.Tool, choice.Policy, choice.Setting, policy.OnlyTheUser)
 		}
 	}
 	return batch, report.Plan(batch.Prepared, batch.Plan), nil
@@ -134,7 +133,9 @@ func fork(ctx context.Context, e *replay.Engine, in forkInput, out *page) error 
 	if err != nil {
 		return err
 	}
-	out.line("%s", runLine(report.Run(recorded.Run)))
+	ended := report.Run(recorded.Run)
+	ended.Error = nil // It is given whole, at the end.
+	out.line("%s", runLine(ended))
 	listSteps(steps, out)
 	out.block("answer", result.Answer, detailText)
 	if recorded.Run.Copy != "" {
@@ -143,11 +144,8 @@ func fork(ctx context.Context, e *replay.Engine, in forkInput, out *page) error 
 	if result.Log != "" && recorded.Run.Driver == run.ProgramDriver {
 		out.line("the program's output: %s", result.Log)
 	}
-	switch result.Verdict {
-	case trial.Unchecked:
+	if result.Verdict == trial.Unchecked {
 		return nil
-	case trial.Stopped:
-		return run.Stoppedf("%s\n%s", clip(result.Reason, detailText), onlyTheUser)
 	}
 	return errors.New(clip(result.Reason, 2*detailText))
 }

@@ -39,6 +39,8 @@ func listRuns(ctx context.Context, e *replay.Engine, in runsInput, out *page) (e
 		out.line("%s", runLine(report.Run(r)))
 	}
 	switch {
+	case err == nil && len(runs) == 0 && in.Status+in.Before != "":
+		out.line("No such runs. Leave out status and before to list all.")
 	case err == nil && len(runs) == 0:
 		out.line("No runs. `retake record -- CMD` records one.")
 	case len(runs) == filter.Limit:

@@ -87,6 +87,22 @@ func TestTheDebuggerCannotLiftAPolicy(t *testing.T) {
 	})
 }
 
+func TestAStopTellsTheClientItsOwnWaysOn(t *testing.T) {
+	t.Parallel()
+	d := record(t, agent{}, "query a", "save x").debugger()
+	missed := object{"run": d.id, "from": "1", "args": `{"v":"b"}`, "toolPolicies": object{"query": "reuse_result"}}
+	miss, forbidden := d.call(false, "fork", missed), d.call(false, "fork", object{"run": d.id, "from": "3"})
+	d.Contains(miss, `mocks: {"query":`, `onMiss: "error" or "nearest"`)
+	if strings.Contains(miss+forbidden, " --") || strings.Contains(miss, "Only the user") || strings.Contains(forbidden, "To go on") {
+		t.Errorf("the advice is not for this client:\n%s\n%s", miss, forbidden)
+	}
+	missed["mocks"] = object{"query": "rows"}
+	delete(missed, "toolPolicies")
+	d.Contains(d.call(false, "fork", missed), "(mocked) -> rows", "stopped at save")
+	d.ran()
+	d.Contains(d.call(true, "runs", object{"status": "cancelled"}), "No such runs")
+}
+
 func TestTheDebuggerShowsNoSecret(t *testing.T) {
 	t.Parallel()
 	secret := "sk-proj-" + strings.Repeat("aB3dE6gH9", 6)

@@ -10,6 +10,9 @@ import (
 
 // Explain says why a call stops a replay, and which flags would let it go on.
 func (r *Rules) Explain(c Choice, s Situation, d Decision) string {
+	if r.Delegated {
+		return "stopped at " + explainToAgent(c, s, d.Cause)
+	}
 	return "stopped at " + r.explain(c, s, d, r.waysOn(c, s, d.Cause))
 }
 
@@ -27,12 +30,41 @@ func policyFlag(tool string, policy run.Policy) string {
 	return "--tool-policy " + run.ShellQuote(tool+"="+string(policy))
 }
 
+func causeOf(c Choice, cause Cause) string {
+	text := fmt.Sprintf("%s (%s): %s", c.Tool, c.Level, cause)
+	if cause == Forbidden || cause == NeedsConfirm {
+		text += ", from " + c.Setting
+	}
+	return text
+}
+
+// OnlyTheUser tells an agent what it cannot do, and who can.
+const OnlyTheUser = "Only the user can change a policy of forbid_replay or manual_confirm, or answer a question: in Replay.Tools of their config, or by running the fork in their terminal."
+
+// explainToAgent names only the ways on that an agent has, as the debugger's arguments.
+func explainToAgent(c Choice, s Situation, cause Cause) string {
+	text := causeOf(c, cause) + ".\n"
+	switch {
+	case (cause == Forbidden || cause == NeedsConfirm) && c.Origin > FromFlag:
+		return text + OnlyTheUser
+	case cause == Container:
+		return text + `To go on, add driver: "loop"`
+	}
+	text += "To go on, add one of:\n  mocks: " + run.JSON(map[string]string{c.Tool: "a result"})
+	if s.Lookup == Found {
+		text += "\n  toolPolicies: " + run.JSON(map[string]run.Policy{c.Tool: run.ReuseResult})
+	}
+	if cause == Miss || cause == NotAvailable {
+		if text += "\n  onMiss: \"error\""; s.HasNearest {
+			text += ` or "nearest"`
+		}
+	}
+	return text
+}
+
 func (r *Rules) explain(c Choice, s Situation, d Decision, ways [][2]string) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s (%s): %s", c.Tool, c.Level, d.Cause)
-	if d.Cause == Forbidden || d.Cause == NeedsConfirm {
-		fmt.Fprintf(&text, ", from %s", c.Setting)
-	}
+	text.WriteString(causeOf(c, d.Cause))
 	switch {
 	case r.Batch && d.Cause == Irreversible:
 		text.WriteString(", so it never executes under --samples or bisect")

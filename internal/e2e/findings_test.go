@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -80,4 +81,22 @@ func TestInspectShowsWhatTheContextLost(t *testing.T) {
 	}
 	w.Contains(w.Retake(0, "inspect", "last").Stdout, "! context: system prompt changed", "See all of step 4, where the model lost context")
 	w.Contains(w.Retake(0, "inspect", "last", "--checkpoint", "5").Stdout, "Context changes since step 4", "-Never refund.")
+}
+
+func TestInspectFindsAReplyThatRanIntoTheOutputLimit(t *testing.T) {
+	t.Parallel()
+	for reason, want := range map[string]int{"length": 1, "stop": 0} {
+		s := world.New(t)
+		s.Model(func(scripted.Request) scripted.Reply {
+			return scripted.Reply{Serve: func(w http.ResponseWriter) {
+				fmt.Fprintf(w, `{"choices":[{"message":{"role":"assistant","content":"The answer is"},"finish_reason":%q}]}`, reason)
+			}}
+		})
+		s.Retake(0, "record", "--", "reporter")
+		var inspection report.Inspection
+		s.JSON(&inspection, "inspect", "last")
+		if found := inspection.Findings; len(found) != want || want == 1 && found[0].Kind != findings.OutputLimit {
+			t.Errorf("a reply that ends with %q gives %+v", reason, found)
+		}
+	}
 }

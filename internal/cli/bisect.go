@@ -93,8 +93,9 @@ func (a *app) bisect(ctx context.Context, spec bisect.Spec, flags []string, asJS
 	defer search.Close()
 	a.announceBisect(search)
 	state := search.State
+	cutShort := state.Forks - len(state.Results)
 	err = search.Run(ctx, func(point bisect.Point, result trial.Result) {
-		a.sayProgress(len(state.Results), state.Budget, result, fmt.Sprintf(" before step %-3d", point.Step))
+		a.sayProgress(cutShort+len(state.Results), state.Budget, result, fmt.Sprintf(" before step %-3d", point.Step))
 	})
 	if err != nil && ctx.Err() == nil && len(state.Results) == 0 {
 		return err

@@ -31,7 +31,7 @@ func (v bisectView) show(ctx context.Context, recorded *recording.Recording) err
 	info, screen := v.info, display.New(v.app.stdout)
 	words := func(step int) string { return bisectWords(inspection.Steps, step) }
 	screen.Heading("Bisect of " + info.RunID)
-	screen.Field("forks", fmt.Sprintf("%d of at most %d", info.Forks, info.Budget))
+	screen.Field("forks", fmt.Sprintf("%d, with a budget of %d", info.Forks, info.Budget))
 	showApart(screen, info.Total)
 	screen.Field("tokens", display.Amount(info.Tokens))
 	var rows [][]string

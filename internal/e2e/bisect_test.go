@@ -158,6 +158,7 @@ func TestBisectGoesOnAfterAnInterruption(t *testing.T) {
 			if err := command.Process.Signal(signal); err != nil || command.Wait() == nil {
 				t.Fatalf("it was not interrupted: %v", err)
 			}
+			s.Contains(s.Retake(0, s.bisectArgs("--budget", "4")...).Stderr, "[4/4]")
 			if info := s.bisect("--budget", "4"); info.Forks != 4 || info.Total.Trials != 3 || asked.Load() != 4 {
 				t.Errorf("after %d model calls: %+v", asked.Load(), info)
 			}
@@ -176,6 +177,9 @@ func TestBisectSpendsNothingOnAMissingCheckOrADamagedState(t *testing.T) {
 	s.Offline()
 	s.Contains(s.Retake(2, s.bisectArgs()...).Stderr, "damaged", "--restart")
 	s.Contains(s.Retake(2, "bisect", s.id, "--check", "./absent").Stderr, "the check cannot start")
+	s.Contains(s.Retake(2, "bisect", s.id, "--check", "grep -q (").Stderr, "the check cannot start", "quoting")
+	s.Contains(s.Retake(2, "replay", s.id, "--from", "0", "--samples", "2", "--check", "grep 'good").Stderr, "the check cannot start")
 	s.Model(lucky("wrong", 1, 0))
 	s.named(s.bisect("--restart"), 4)
+	s.Contains(s.Retake(0, "bisect", s.id, "--budget", "1", "--check", "echo no such file; false").Stderr, "the run itself fails with: no such file")
 }

@@ -89,8 +89,11 @@ func (s *Search) Close() { s.file.unlock() }
 
 // tryCheck finds a mistaken check before any token is spent.
 func (s *Search) tryCheck(ctx context.Context) error {
-	verdict, err := s.Batch.JudgeRecorded(ctx)
-	if verdict == trial.Pass {
+	result, err := s.Batch.JudgeRecorded(ctx)
+	switch {
+	case result.Verdict == trial.Fail && result.Reason != "":
+		s.Notes = append(s.Notes, "the run itself fails with: "+result.Reason)
+	case result.Verdict == trial.Pass:
 		s.Notes = append(s.Notes, "the run itself passes the check, so there may be no bad step to find; a check must exit 0 only for a good run")
 	}
 	return err

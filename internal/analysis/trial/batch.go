@@ -51,6 +51,9 @@ func NewBatch(ctx context.Context, e *replay.Engine, spec Spec) (b *Batch, err e
 	if spec.Request.From == "" {
 		return nil, run.Usagef("samples are forks, so they need --from; --from 0 runs all of it again")
 	}
+	if err := spec.Check.parse(ctx); err != nil {
+		return nil, err
+	}
 	b = &Batch{spec: spec, engine: *e}
 	b.spec.Request.Rules.Batch = true
 	quiet, warn, warned := &b.engine, e.Warn, new(sync.Map)
@@ -176,14 +179,14 @@ func (b *Batch) fork(ctx context.Context, checkpoint string) (Result, error) {
 
 // JudgeRecorded runs the check on the run itself. It is Unchecked if the run has
 // a workspace, since its files are no longer as it left them.
-func (b *Batch) JudgeRecorded(ctx context.Context) (Verdict, error) {
+func (b *Batch) JudgeRecorded(ctx context.Context) (Result, error) {
 	recorded := b.Prepared.Recording.Run
 	if recorded.Workspace != "" || recorded.Remote != nil {
-		return Unchecked, nil
+		return Result{Verdict: Unchecked}, nil
 	}
 	result, err := Judge(ctx, &b.engine, b.spec.Check, Ended{Run: recorded}, io.Discard)
 	if errors.Is(err, ErrCannotStart) {
-		return Errored, run.Usagef("%w", err)
+		return result, run.Usagef("%w", err)
 	}
-	return result.Verdict, ctx.Err()
+	return result, ctx.Err()
 }

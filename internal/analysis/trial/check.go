@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -38,6 +39,19 @@ type Check struct {
 	Timeout time.Duration
 	// Store is the store's absolute path, if it is not the usual one.
 	Store string
+}
+
+// parse has the shell read the command without running it. A syntax error would
+// otherwise count as a failure of every fork.
+func (c Check) parse(ctx context.Context) error {
+	if c.Command == "" || runtime.GOOS == "windows" {
+		return nil
+	}
+	said, err := exec.CommandContext(ctx, "sh", "-n", "-c", c.Command).CombinedOutput()
+	if err != nil && len(said) > 0 {
+		return run.Usagef("%w: %s. Mend its quoting; it is run by sh", ErrCannotStart, strings.TrimSpace(string(said)))
+	}
+	return nil
 }
 
 // run reports whether the check passes, with the last line of its output, which

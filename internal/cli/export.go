@@ -22,7 +22,7 @@ func init() { commands = append(commands, exportCommand) }
 type exporter struct {
 	*app
 	output, format string
-	options        bundle.Options
+	options        export.Options
 }
 
 func exportCommand(a *app) *cobra.Command {
@@ -35,8 +35,10 @@ images, piped input and files, and for a fork the runs that it came from.
 Keys, tokens and passwords are replaced with markers such as [REDACTED:jwt].
 
 Without -o, the file is named after the run, unless the output is piped.
---format messages writes only the conversation, as Chat Completions messages.`,
+--format messages writes only the conversation, as Chat Completions messages.
+--format html writes a page that shows the run in any browser, read-only.`,
 		Example: `  retake export last -o refund.retake
+  retake export last --format html -o bug.html
   retake export last --format messages | jq .messages`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -59,14 +61,17 @@ func (e *exporter) run(ctx context.Context, ref string) error {
 	if err != nil {
 		return err
 	}
-	stored, err := e.openStore()
+	engine, err := e.engine()
 	if err != nil {
 		return err
 	}
-	e.options.Known = export.KnownSecrets(e.config)
+	// An export that is interrupted removes its temporary files.
+	ctx, stop := interruptible(ctx)
+	defer stop()
+	e.options.Known, e.options.Rules = export.KnownSecrets(e.config), engine.Rules()
 	// A file that is there stays whole if the export fails.
 	var out bytes.Buffer
-	summary, err := format.Write(ctx, &out, stored, ref, e.options)
+	summary, err := format.Write(ctx, &out, engine.Store, ref, e.options)
 	if err != nil {
 		return err
 	}
@@ -86,11 +91,11 @@ func (e *exporter) run(ctx context.Context, ref string) error {
 	if err := os.WriteFile(e.output, out.Bytes(), 0o600); err != nil {
 		return fmt.Errorf("%s cannot be written: %w; name another file with -o", e.output, errors.Unwrap(err))
 	}
-	e.show(summary)
+	e.show(summary, format)
 	return nil
 }
 
-func (e *exporter) show(summary *bundle.Summary) {
+func (e *exporter) show(summary *bundle.Summary, format export.Format) {
 	holds := []string{display.Count(summary.Steps, "step")}
 	if summary.Files > 0 {
 		holds = append(holds, display.Count(summary.Files, "file")+" of its workspace")
@@ -101,6 +106,10 @@ func (e *exporter) show(summary *bundle.Summary) {
 	screen := display.New(e.stderr)
 	screen.Line("Exported %s to %s (%s bytes): %s.", summary.RunID, e.output, display.Amount(summary.Bytes), strings.Join(holds, ", "))
 	screen.Line("%s", e.secretsNote(summary.Secrets))
+	if format.Extension == export.PageExtension {
+		screen.Line("Open it in a browser. It needs neither Retake nor a network.")
+		return
+	}
 	screen.Next([2]string{run.Printable(run.ShellQuote("retake", "import", e.output)), "Open it on another computer"})
 }
 

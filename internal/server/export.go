@@ -46,7 +46,8 @@ func (s *Server) exportRun(ctx context.Context, in *exportQuery) (*exportedFile,
 		return nil, err
 	}
 	var out bytes.Buffer
-	summary, err := format.Write(ctx, &out, s.Store, found.ID, bundle.Options{Known: export.KnownSecrets(engine.Config), NoFiles: in.NoFiles})
+	options := export.Options{Options: bundle.Options{Known: export.KnownSecrets(engine.Config), NoFiles: in.NoFiles}, Rules: engine.Rules()}
+	summary, err := format.Write(ctx, &out, s.Store, found.ID, options)
 	if err != nil {
 		return nil, err
 	}

@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/retake-dev/retake/internal/report"
 )
 
 var update = flag.Bool("update", false, "rewrite the page's types")
@@ -18,7 +21,10 @@ var update = flag.Bool("update", false, "rewrite the page's types")
 const typesFile = "../../web/src/api/types.ts"
 
 func TestThePagesTypesAreThoseOfTheAPI(t *testing.T) {
-	schemas := New(Options{}).api.OpenAPI().Components.Schemas.Map()
+	registry := New(Options{}).api.OpenAPI().Components.Schemas
+	// No route gives it, but an exported page holds it.
+	registry.Schema(reflect.TypeFor[report.WholeRun](), true, "")
+	schemas := registry.Map()
 	var text strings.Builder
 	text.WriteString("// Code generated from the OpenAPI document by `go test ./internal/server -update`. DO NOT EDIT.\n")
 	for _, name := range slices.Sorted(maps.Keys(schemas)) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/retake-dev/retake/internal/archive/bundle"
 	"github.com/retake-dev/retake/internal/config"
+	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/redact"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/store"
@@ -20,12 +21,24 @@ import (
 // Format is a way to write a run to one file.
 type Format struct {
 	Extension, MediaType string
-	Write                func(context.Context, io.Writer, *store.Store, string, bundle.Options) (*bundle.Summary, error)
+	Write                func(context.Context, io.Writer, *store.Store, string, Options) (*bundle.Summary, error)
+}
+
+// Options says how to export.
+type Options struct {
+	bundle.Options
+	// Rules gives tools the levels that a page shows.
+	Rules *policy.Rules
 }
 
 var formats = map[string]Format{
-	"retake":   {bundle.Extension, "application/octet-stream", bundle.Write},
+	"retake":   {bundle.Extension, "application/octet-stream", writeBundle},
+	"html":     {PageExtension, "text/html; charset=utf-8", writeHTML},
 	"messages": {".json", "application/json", writeMessages},
+}
+
+func writeBundle(ctx context.Context, out io.Writer, st *store.Store, ref string, options Options) (*bundle.Summary, error) {
+	return bundle.Write(ctx, out, st, ref, options.Options)
 }
 
 // Names lists the formats.

@@ -13,7 +13,7 @@ import (
 	"github.com/retake-dev/retake/internal/store"
 )
 
-func writeMessages(ctx context.Context, out io.Writer, st *store.Store, ref string, options bundle.Options) (*bundle.Summary, error) {
+func writeMessages(ctx context.Context, out io.Writer, st *store.Store, ref string, options Options) (*bundle.Summary, error) {
 	recorded, err := recording.Load(ctx, st, ref)
 	if err != nil {
 		return nil, err

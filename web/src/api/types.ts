@@ -397,6 +397,12 @@ export interface Message {
   role: string;
 }
 
+export interface MessageSplice {
+  at: number;
+  insert: number[];
+  remove: number;
+}
+
 export interface OfferedTool {
   definition: unknown;
   hosted?: boolean;
@@ -520,6 +526,28 @@ export interface SettingsChange {
   version?: string;
 }
 
+export interface SharedContext {
+  missing?: string;
+  model: string;
+  settings: unknown;
+  since?: number;
+  splices: MessageSplice[];
+  system: number;
+  toolSet: number;
+}
+
+export interface SharedExchange {
+  changes?: ContextChanges;
+  context?: Context;
+  reply?: Message[];
+  replyBase64?: string;
+  replyBody?: string;
+  requestBase64?: string;
+  requestBody?: string;
+  shared?: SharedContext;
+  step: number;
+}
+
 export interface StartedWith {
   /** Absent unless this server started the run, and still remembers it */
   spec?: ForkSpec;
@@ -609,4 +637,14 @@ export interface Usage {
   cached: number;
   input: number;
   output: number;
+}
+
+export interface WholeRun {
+  exchanges: SharedExchange[];
+  inspection: Inspection;
+  lacksBodies: number;
+  messages: Message[];
+  outline: Outline;
+  systems: string[];
+  toolSets: OfferedTool[][];
 }

@@ -96,6 +96,8 @@ func (v bisectView) hints() (hints [][2]string) {
 	switch unsure := !info.Settled && info.Total.Trials > 0 && (info.Finding == bisect.Weak || info.Finding == bisect.Narrowed); {
 	case info.Step != nil:
 		return append(hints, [2]string{again("replay", info.RunID, "--from", *info.Checkpoint, "--samples", "20"), "measure a fix: add --system, --model or another edit"})
+	case info.Total.Stopped > info.Total.Trials:
+		return append(hints, [2]string{again("bisect", info.RunID), "begin anew, once you have added a flag that keeps the forks from being stopped"})
 	case !info.Settled && info.Forks < info.Budget && (info.Total.Trials > 0 || len(info.Estimates) == 0):
 		return append(hints, [2]string{again("bisect", info.RunID, "--budget", strconv.Itoa(info.Budget)), "go on"})
 	case unsure:

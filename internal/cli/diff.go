@@ -3,9 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
-	"strings"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"

@@ -183,3 +183,46 @@ func TestBisectSpendsNothingOnAMissingCheckOrADamagedState(t *testing.T) {
 	s.named(s.bisect("--restart"), 4)
 	s.Contains(s.Retake(0, "bisect", s.id, "--budget", "1", "--check", "echo no such file; false").Stderr, "the run itself fails with: no such file")
 }
+
+func TestBisectWithAnotherProviderAndItsModel(t *testing.T) {
+	t.Parallel()
+	s := doomed(t, agent{})
+	other := s.addProvider(lucky("wrong", 1, 0))
+	s.Write("providers.json", strings.ReplaceAll(s.fileText("providers.json"), "other-model", ""))
+	s.Offline()
+	s.named(s.bisect(withProviders("--provider", "anthropic", "--model", "given")...), 4)
+	if model := s.lastOf(other).Model; model != "given" {
+		t.Errorf("the model was %q", model)
+	}
+}
+
+func TestBisectBlamesNoStepForAForksEdit(t *testing.T) {
+	for _, driver := range []string{"program", "loop"} {
+		t.Run(driver, func(t *testing.T) {
+			t.Parallel()
+			s := doomed(t, agent{})
+			s.replay(0, "--from", "4", "--system", "Be careless.", "--driver", driver)
+			s.id = s.Last()
+			s.Model(lucky("careless", 1, 0))
+			if info := s.bisect(); info.Finding != bisect.NeverPasses || info.Estimates[0].Step != 4 {
+				t.Errorf("got %+v", info)
+			}
+		})
+	}
+}
+
+func TestBisectBlamesNoPromptWhenMostForksAreStopped(t *testing.T) {
+	t.Parallel()
+	s := doomed(t, agent{})
+	var asked atomic.Int32
+	s.Model(func(scripted.Request) scripted.Reply {
+		if asked.Add(1)%3 != 1 {
+			return scripted.Reply{Calls: []wire.Call{{ID: "m", Name: "mail", Args: "{}"}}}
+		}
+		return scripted.Reply{Text: "bad"}
+	})
+	if info := s.bisect("--driver", "loop"); info.Finding != bisect.Weak {
+		t.Errorf("got %+v", info)
+	}
+	s.Contains(s.Retake(0, s.bisectArgs("--driver", "loop")...).Stdout, "keeps the forks from being stopped")
+}

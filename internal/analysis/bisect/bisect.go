@@ -62,9 +62,12 @@ func Open(ctx context.Context, e *replay.Engine, spec Spec) (*Search, error) {
 		return nil, err
 	}
 	s.Notes = append(s.Notes, s.Batch.Notes()...)
+	if step := editedFrom(prepared.Recording.Steps); step > 0 {
+		s.Notes = append(s.Notes, fmt.Sprintf("the search begins at step %d, as earlier forks would lack the edit made there", step))
+	}
 	s.State = &State{Version: stateVersion, RunID: spec.Request.Run, Check: spec.Check.Command, Points: points(s.Batch, spec.Request)}
 	if len(s.State.Points) < 2 {
-		return nil, run.Usagef("%s has only one place to fork from, so there is nothing to compare; `retake replay %[1]s --from 0 --samples 20` with your --check gives its pass rate", s.State.RunID)
+		return nil, run.Usagef("%s has only one place to fork from, so there is nothing to compare; `retake replay %[1]s --from %d --samples 20` with your --check gives its pass rate", s.State.RunID, editedFrom(prepared.Recording.Steps))
 	}
 	// Forks made under other settings are no evidence for this search.
 	settings := run.JSON([]any{spec.Request, spec.Check.Command, e.Config.Replay, s.State.Points})

@@ -35,7 +35,11 @@ func (s *Search) aim(ctx context.Context, e *replay.Engine, spec *trial.Spec) er
 		return run.Usagef("%s is still running; bisect it when it has ended", meant.ID)
 	}
 	request.From = "0"
-	prepared, err := e.Prepare(ctx, replay.Request{Run: request.Run, From: request.From, Driver: request.Driver, Command: request.Command, Provider: request.Provider})
+	probe := replay.Request{Run: request.Run, From: request.From, Driver: request.Driver, Command: request.Command, Provider: request.Provider}
+	if probe.Provider != "" {
+		probe.Edit.Model = request.Edit.Model
+	}
+	prepared, err := e.Prepare(ctx, probe)
 	if err != nil || !keepsToOneThread(prepared, *request) {
 		return err
 	}
@@ -58,6 +62,17 @@ func keepsToOneThread(prepared *replay.Prepared, request replay.Request) bool {
 	return prepared.Loop || !request.Edit.IsZero() || request.Provider != ""
 }
 
+// editedFrom returns the step at which a fork's requests were last edited, or 0.
+// Forks from before it lack that edit, whose effect would be blamed on the step before.
+func editedFrom(steps []run.Step) int {
+	for i, step := range slices.Backward(steps) {
+		if step.Kind == run.ModelStep && len(step.Exchange.Edits) > 0 {
+			return i
+		}
+	}
+	return 0
+}
+
 // points leaves out a call whose result is reused, since a fork before it is the
 // same as one after it, and the steps inside a call, for which the call stands.
 func points(batch *trial.Batch, request replay.Request) (points []Point) {
@@ -74,13 +89,14 @@ func points(batch *trial.Batch, request replay.Request) (points []Point) {
 			lastAsked = i
 		}
 	}
+	first := max(prepared.History(), editedFrom(steps))
 	for _, checkpoint := range run.Checkpoints(steps) {
 		at := checkpoint.Step
 		suspect := checkpoint.Phase == run.BeforeToolCall && redone[at]
 		if checkpoint.Phase == run.BeforeModelCall && steps[at].Kind == run.ModelStep {
 			suspect = steps[at].Exchange.Outcome == run.Answered || at == lastAsked
 		}
-		if suspect && at >= prepared.History() && followed(steps[at]) && len(prepared.Recording.Containers(at)) == 0 {
+		if suspect && at >= first && followed(steps[at]) && len(prepared.Recording.Containers(at)) == 0 {
 			points = append(points, Point{at, checkpoint.ID})
 		}
 	}

@@ -99,6 +99,9 @@ func (s *State) Conclude() (Finding, changepoint.Verdict) {
 		return Narrowed, verdict
 	case verdict.Change > 1-likely || counts.Judged() == 0:
 		return Weak, verdict
+	case counts.Stopped+counts.Diverged >= counts.Judged():
+		// The forks that went another way may be just those that were stopped.
+		return Weak, verdict
 	case counts.Passes == 0 && trial.Count(byPoint[0]).Fails > 0:
 		return NeverPasses, verdict
 	}

@@ -12,7 +12,6 @@ import (
 )
 
 func TestASavedCodeModeChangesWhatTheModelIsOffered(t *testing.T) {
-	t.Parallel()
 	s := builtinSession(t, false)
 	s.Model(plays())
 	s.Config("{\n  // Few tools.\n  \"EnabledTools\": [\"ReadFile\", \"CodeMode\"]\n}\n")

@@ -39,6 +39,7 @@ type RunList struct {
 type ListedRun struct {
 	report.RunInfo
 	HasForks bool          `json:"hasForks"`
+	Prompt   string        `json:"prompt,omitempty" doc:"The start of the user's first message; left out of a parent's forks"`
 	Match    *report.Match `json:"match,omitempty"`
 }
 
@@ -73,6 +74,9 @@ func (s *Server) listRuns(ctx context.Context, in *runsQuery) (list RunList, err
 			return list, err
 		}
 		list.Runs[i].HasForks = len(forks) > 0
+		if in.Parent == "" {
+			list.Runs[i].Prompt = report.Prompt(ctx, s.Store, list.Runs[i].RunID)
+		}
 	}
 	return list, nil
 }

@@ -372,6 +372,8 @@ export interface ListedRun {
   notes?: string[];
   origin?: Origin;
   parentRunId?: string;
+  /** The start of the user's first message; left out of a parent's forks */
+  prompt?: string;
   runId: string;
   startedAt: string;
   status: string;

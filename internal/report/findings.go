@@ -40,6 +40,8 @@ type Change struct {
 	SizeAfter  int    `json:"sizeAfter"`
 	Before     string `json:"before,omitempty"`
 	After      string `json:"after,omitempty"`
+	// Segments compares Before and After, for a notable change that has both.
+	Segments []DiffSegment `json:"segments,omitempty"`
 	// Notable is false for what agents do on every call, such as adding a message at the end.
 	Notable bool `json:"notable,omitempty"`
 }
@@ -58,6 +60,9 @@ func contextChanges(seen findings.Observation, withTexts bool) *ContextChanges {
 		}
 		if withTexts {
 			described.Changes[i].Before, described.Changes[i].After = change.Before, change.After
+			if change.Notable && change.Before != "" && change.After != "" {
+				described.Changes[i].Segments = DiffTexts(change.Before, change.After)
+			}
 		}
 	}
 	return described

@@ -39,7 +39,7 @@ type Part struct {
 	CallID string          `json:"callId,omitempty"`
 	Args   json.RawMessage `json:"args,omitempty"`
 	Result *Result         `json:"result,omitempty"`
-	// Raw is the protocol's own JSON for a part of the kind "other".
+	// Raw is the protocol's own JSON for media and other parts.
 	Raw json.RawMessage `json:"raw,omitempty"`
 }
 
@@ -60,7 +60,7 @@ func messageOf(item wire.Item) Message {
 			part.Args = arguments(recorded.Call.Args)
 		case wire.ResultPart:
 			part.Result = resultOf(recorded.Result)
-		case wire.OtherPart:
+		case wire.MediaPart, wire.OtherPart:
 			part.Raw = jsonValue(recorded.Raw)
 		}
 		message.Parts[i] = part

@@ -87,6 +87,7 @@ export interface Change {
   message?: number;
   notable?: boolean;
   role?: string;
+  segments?: DiffSegment[];
   sizeAfter: number;
   sizeBefore: number;
   text: string;

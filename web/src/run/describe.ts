@@ -1,0 +1,46 @@
+import { formatJSON, isObject } from "../api/json.ts";
+import type { Finding, Step } from "../api/types.ts";
+import { type IconName, oneLine, type Tone } from "../ui/index.ts";
+
+/** The step that a step number or a checkpoint's id names. Only the server can resolve tool:NAME. */
+export function stepOf(checkpoint: string | undefined): number | undefined {
+  const digits = checkpoint?.match(/^(\d+)$|^ckp-\w*-(\d+)[abu]$/i);
+  return digits ? Number(digits[1] ?? digits[2]) : undefined;
+}
+
+export function titleOf(step: Step): string {
+  if (step.kind === "opaque") return oneLine(`${step.method} ${step.path}`);
+  return oneLine(step.tool ?? step.model ?? "model");
+}
+
+export function iconOf({ kind }: Step): IconName {
+  return kind === "tool" || kind === "model" ? kind : "exchange";
+}
+
+export function briefArgs(args: unknown): string {
+  if (!isObject(args)) return oneLine(formatJSON(args, 0));
+  const fields = Object.entries(args).map(([name, value]) => [
+    name,
+    typeof value === "string" ? value : formatJSON(value, 0),
+  ]);
+  return oneLine(fields.length === 1 ? (fields[0]?.[1] ?? "") : fields.map((field) => field.join(": ")).join(", "));
+}
+
+export function gistOf(step: Step): string {
+  if (step.kind === "tool") return briefArgs(step.args);
+  const calls = step.calls && `→ ${step.calls.join(", ")}`;
+  return oneLine(step.error?.message || step.text || calls || titleOf(step));
+}
+
+export const outcomes: Record<string, { label: string; tone: Tone; icon: IconName } | undefined> = {
+  error: { label: "error", tone: "bad", icon: "error" },
+  cut_off: { label: "cut off", tone: "bad", icon: "error" },
+  pending: { label: "running", tone: "info", icon: "spinner" },
+  unknown: { label: "outcome unknown", tone: "warn", icon: "help" },
+};
+
+const failures = ["blocked", "tool_error", "request_failed", "cut_off"];
+
+export function toneOf({ kind, recovered }: Finding): Tone {
+  return failures.includes(kind) && !recovered ? "bad" : "warn";
+}

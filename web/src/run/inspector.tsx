@@ -1,0 +1,124 @@
+import "./inspector.css";
+import type { JSX } from "preact";
+import type { Checkpoint, Detail, Finding } from "../api/types.ts";
+import { links } from "../router.ts";
+import { Badge, Button, CopyButton, Empty, Icon, LevelBadge, SourceBadge, type Tab, Tabs } from "../ui/index.ts";
+import { Changes } from "./changes.tsx";
+import { Conversation } from "./conversation.tsx";
+import { iconOf, outcomes, titleOf } from "./describe.ts";
+import { Overview } from "./overview.tsx";
+import { Raw } from "./raw.tsx";
+import type { StepCache } from "./step-cache.ts";
+
+export const panes = ["step", "conversation", "changes", "raw"] as const;
+export type Pane = (typeof panes)[number];
+
+const phases: Record<string, string> = {
+  before_prompt_build: "Turn start",
+  before_model_call: "Before",
+  after_model_call: "After",
+  before_tool_call: "Before",
+  after_tool_call: "After",
+};
+
+interface Props {
+  cache: StepCache;
+  detail: Detail;
+  findings?: Finding[];
+  pane: Pane;
+  onPane: (pane: Pane) => void;
+  onCheckpoint: (checkpoint: Checkpoint) => void;
+  /** Absent in an exported file. */
+  onFork?: () => void;
+}
+
+/** The right column: all that is known at the selected checkpoint. */
+export function Inspector({ cache, detail, findings, pane, onPane, onCheckpoint, onFork }: Props): JSX.Element {
+  const { run, step, checkpoint, exchange } = detail;
+  const outcome = outcomes[step.outcome];
+  const tabs: Tab<Pane>[] = [
+    { id: "step", label: "Step" },
+    { id: "conversation", label: "Conversation", count: exchange?.context?.messages.length },
+    { id: "changes", label: "Changes", count: exchange?.changes?.changes.filter(({ notable }) => notable).length },
+    { id: "raw", label: "Raw" },
+  ];
+  function body(): JSX.Element {
+    if (pane === "raw") return <Raw detail={detail} />;
+    if (pane === "step") {
+      const found = findings?.filter((finding) => finding.step === step.step) ?? [];
+      return (
+        <Overview
+          detail={detail}
+          findings={found.length > 0 ? found : (step.findings ?? [])}
+          ending={step.step === cache.total - 1 ? cache.ending : undefined}
+        />
+      );
+    }
+    if (exchange?.context)
+      return pane === "changes" ? (
+        <Changes changes={exchange.changes} />
+      ) : (
+        <Conversation exchange={exchange} context={exchange.context} />
+      );
+    return (
+      <Empty title="There is no conversation here">
+        {exchange ? "The request cannot be read as one. Its bytes are under Raw." : "No model asked for this call."}
+        {step.parent !== undefined && (
+          <a href={links.run(run.runId, step.parent)}>It was made inside step {step.parent}</a>
+        )}
+      </Empty>
+    );
+  }
+  return (
+    <>
+      <header class="inspector-header">
+        <div class="row inspector-title">
+          <Icon name={iconOf(step)} size={16} />
+          <h2 class="truncate">
+            <span class="muted">Step {step.step}</span> {titleOf(step)}
+          </h2>
+          {step.level && <LevelBadge level={step.level} />}
+          <SourceBadge source={step.source} />
+          {step.stale && (
+            <Badge tone="warn" title="The fork has written something since this was recorded">
+              stale
+            </Badge>
+          )}
+          {outcome && <Badge {...outcome}>{outcome.label}</Badge>}
+        </div>
+        <div class="row">
+          <fieldset class="phases" aria-label="Checkpoint">
+            {(cache.checkpoints.get(step.step) ?? [checkpoint]).map((other) => (
+              <button
+                key={other.id}
+                type="button"
+                aria-pressed={other.id === checkpoint.id}
+                title={other.phase}
+                onClick={() => onCheckpoint(other)}
+              >
+                {phases[other.phase] ?? other.phase}
+              </button>
+            ))}
+          </fieldset>
+          <CopyButton
+            icon="link"
+            title="Copy a link to this checkpoint"
+            text={new URL(links.run(run.runId, checkpoint.id), location.href).href}
+          >
+            <code>{checkpoint.id}</code>
+          </CopyButton>
+          <span class="grow" />
+          {onFork && (
+            <Button variant="primary" icon="fork" onClick={onFork}>
+              Fork from here
+            </Button>
+          )}
+        </div>
+      </header>
+      <Tabs label="About the step" tabs={tabs} selected={pane} onSelect={onPane} />
+      <div key={`${step.step} ${pane}`} class="inspector-body" role="tabpanel" aria-label={pane}>
+        {body()}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,143 @@
+import type { ComponentChildren, JSX } from "preact";
+import type { Detail, Exchange, Finding, Inspection, Step } from "../api/types.ts";
+import { links } from "../router.ts";
+import { formatBytes, formatCount, formatDuration, Notice, oneLine, Text } from "../ui/index.ts";
+import { Arguments, Files, ResultView } from "./call.tsx";
+import { toneOf } from "./describe.ts";
+import { Messages, Section } from "./message.tsx";
+
+const mostInputs = 8;
+
+function Facts({ run, step }: { run: string; step: Step }): JSX.Element {
+  const link = (to?: number): ComponentChildren => to !== undefined && <a href={links.run(run, to)}>step {to}</a>;
+  const { usage } = step;
+  const facts: Record<string, ComponentChildren> = {
+    Took: step.durationMs !== undefined && formatDuration(step.durationMs),
+    Tokens:
+      usage &&
+      `${formatCount(usage.input)} in${usage.cached ? ` (${formatCount(usage.cached)} cached)` : ""}, ${formatCount(usage.output)} out`,
+    Request: step.requestBytes && formatBytes(step.requestBytes),
+    HTTP: step.status && `${step.status}${step.retry ? ", a retry" : ""}`,
+    Thread: step.thread > 0 && step.thread,
+    "Asked for at": link(step.caller),
+    Inside: link(step.parent),
+    Policy: step.policy && oneLine(`${step.policy}${step.decidedBy ? ` (${step.decidedBy})` : ""}`),
+  };
+  return (
+    <dl class="facts">
+      {Object.entries(facts).map(([name, value]) =>
+        value ? (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd>{value}</dd>
+          </div>
+        ) : null,
+      )}
+    </dl>
+  );
+}
+
+const noResult: Record<string, string> = {
+  pending: "The call is still under way.",
+  blocked: "The call was stopped before it ran.",
+};
+
+function ToolCall({ step }: { step: Step }): JSX.Element {
+  return (
+    <>
+      <Section title="Arguments">
+        <Arguments args={step.args} />
+      </Section>
+      <Section title="Result">
+        {step.result ? (
+          <ResultView result={step.result} />
+        ) : (
+          <p class="muted">{noResult[step.outcome] ?? "No result was recorded. The call may have taken effect."}</p>
+        )}
+      </Section>
+      {step.files && (
+        <Section title="Files changed">
+          <Files files={step.files} />
+        </Section>
+      )}
+    </>
+  );
+}
+
+function ModelCall({ step, exchange }: { step: Step; exchange?: Exchange }): JSX.Element {
+  const messages = exchange?.context?.messages ?? [];
+  const inputs = messages
+    .slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
+    .filter(({ role }) => role !== "system");
+  return (
+    <>
+      {inputs.length > 0 && (
+        <Section
+          title="Latest input"
+          note={inputs.length > mostInputs && `the last ${mostInputs} of ${inputs.length} messages`}
+        >
+          <Messages messages={inputs.slice(-mostInputs)} />
+        </Section>
+      )}
+      <Section title="Reply">
+        {exchange?.reply?.length ? (
+          <Messages messages={exchange.reply} />
+        ) : exchange?.replyBody ? (
+          <ResultView result={{ text: exchange.replyBody }} />
+        ) : (
+          <p class="muted">
+            {step.outcome === "pending" ? "The reply is still to come." : "There is no reply that can be read."}
+          </p>
+        )}
+      </Section>
+    </>
+  );
+}
+
+interface Props {
+  detail: Detail;
+  findings: Finding[];
+  /** Given with the run's last step. */
+  ending?: Pick<Inspection, "filesAfter" | "unanswered">;
+}
+
+export function Overview({ detail: { run, step, exchange }, findings, ending }: Props): JSX.Element {
+  const error = step.error?.message;
+  const isTold = error === step.result?.text || findings.some(({ text }) => error && text.includes(error));
+  return (
+    <>
+      <div class="pieces">
+        <Facts run={run.runId} step={step} />
+        {findings.map((finding) => (
+          <Notice key={finding.text} tone={toneOf(finding)}>
+            {oneLine(finding.text, 600)}{" "}
+            {finding.earlier !== undefined && (
+              <a href={links.run(run.runId, finding.earlier)}>Go to step {finding.earlier}</a>
+            )}
+          </Notice>
+        ))}
+        {error && !isTold && (
+          <Notice tone="bad">
+            <Text text={error} lines={4} />
+          </Notice>
+        )}
+        {step.unreadable && (
+          <Notice tone="warn">
+            <Text text={step.unreadable} lines={4} />
+          </Notice>
+        )}
+      </div>
+      {step.kind === "tool" ? <ToolCall step={step} /> : <ModelCall step={step} exchange={exchange} />}
+      {ending?.unanswered && (
+        <Section title="After the last step" note="no model call answered this">
+          <Messages messages={ending.unanswered} />
+        </Section>
+      )}
+      {ending?.filesAfter && (
+        <Section title="Files changed after the last tool call">
+          <Files files={ending.filesAfter} />
+        </Section>
+      )}
+    </>
+  );
+}

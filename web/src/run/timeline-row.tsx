@@ -1,0 +1,123 @@
+import type { JSX } from "preact";
+import type { Finding, Step } from "../api/types.ts";
+import { links } from "../router.ts";
+import {
+  Badge,
+  formatDuration,
+  Icon,
+  type IconName,
+  LevelBadge,
+  oneLine,
+  plural,
+  SourceBadge,
+  type Tone,
+} from "../ui/index.ts";
+import { gistOf, iconOf, outcomes, titleOf, toneOf } from "./describe.ts";
+import type { StepCache } from "./step-cache.ts";
+
+export const [rowHeight, turnHeight] = [28, 34];
+const deepest = 5;
+
+interface Place {
+  run: string;
+  step: Step;
+  onSelect: (step: number) => void;
+}
+
+/** A plain click selects the step, and leaves the browser's history alone. */
+function linkTo({ run, step, onSelect }: Place): {
+  href: string;
+  tabIndex: number;
+  onClick: (event: MouseEvent) => void;
+} {
+  function onClick(event: MouseEvent): void {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    (event.currentTarget as HTMLElement).closest<HTMLElement>(".timeline")?.focus({ preventScroll: true });
+    onSelect(step.step);
+  }
+  return { href: links.run(run, step.step), tabIndex: -1, onClick };
+}
+
+export function TurnRow(place: Place): JSX.Element {
+  return (
+    <a {...linkTo(place)} class="turn-row" style={{ height: `${turnHeight}px` }}>
+      <span class="step-number" />
+      <Icon name="user" />
+      <span class="sr-only">User:</span>
+      <span class="truncate">{oneLine(place.step.userText ?? "")}</span>
+    </a>
+  );
+}
+
+function depthOf(step: Step, cache: StepCache): number {
+  let depth = 0;
+  for (let at = step.parent; at !== undefined && depth < deepest; at = cache.steps.get(at)?.parent) depth++;
+  return depth;
+}
+
+function Mark({ icon, tone, label }: { icon: IconName; tone: Tone; label: string }): JSX.Element {
+  return (
+    <span class={`mark tone-${tone}`} role="img" aria-label={label} title={label}>
+      <Icon name={icon} />
+    </span>
+  );
+}
+
+interface Props extends Place {
+  cache: StepCache;
+  selected: boolean;
+  findings: Finding[];
+  longestMs: number;
+}
+
+export function StepRow(props: Props): JSX.Element {
+  const { cache, step, selected, findings, longestMs } = props;
+  const outcome = outcomes[step.outcome];
+  const [finding] = findings;
+  const found = findings.map(({ text }) => oneLine(text)).join("\n");
+  const isHistory = step.source === "history";
+  const beginsFork = !isHistory && cache.steps.get(step.step - 1)?.source === "history";
+  return (
+    <a
+      {...linkTo(props)}
+      id={`step-${step.step}`}
+      class={`step-row ${step.kind}-row${isHistory ? " history" : ""}${beginsFork ? " begins-fork" : ""}`}
+      style={{ height: `${rowHeight}px` }}
+      role="option"
+      aria-selected={selected}
+      aria-posinset={step.step + 1}
+      aria-setsize={cache.total}
+    >
+      <span class="step-number">{step.step}</span>
+      {Array.from({ length: depthOf(step, cache) }, (_, level) => (
+        <span key={level} class="step-indent" />
+      ))}
+      <Icon name={iconOf(step)} />
+      {step.thread > 0 && step.kind !== "tool" && <Badge title={`Thread ${step.thread}`}>T{step.thread}</Badge>}
+      <span class="grow truncate">
+        {step.kind === "tool" && <span class="step-name">{titleOf(step)}</span>}
+        <span class="step-gist">{gistOf(step)}</span>
+      </span>
+      {step.files && <Mark icon="file" tone="neutral" label={`Changed ${plural(step.files.length, "file")}`} />}
+      {outcome ? (
+        <Mark {...outcome} label={found || outcome.label} />
+      ) : (
+        finding && <Mark icon="warning" tone={toneOf(finding)} label={found} />
+      )}
+      {isHistory && <Mark icon="clock" tone="neutral" label="history" />}
+      {!isHistory && step.source !== "live" && <SourceBadge source={step.source} />}
+      {step.level && step.level !== "none" && <LevelBadge level={step.level} short />}
+      {longestMs > 0 && (
+        <span class="step-time">
+          {step.durationMs !== undefined && (
+            <>
+              {formatDuration(step.durationMs)}
+              <span class="step-bar" style={{ width: `${Math.min(100, (100 * step.durationMs) / longestMs)}%` }} />
+            </>
+          )}
+        </span>
+      )}
+    </a>
+  );
+}

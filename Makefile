@@ -15,7 +15,7 @@ NODE_PACKAGES := sdk/ts $(filter-out sdk/ts,$(patsubst %/package.json,%,$(wildca
 MODULES := $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path '*/node_modules/*' -not -path '*/testdata/*' | sort))
 
 # test-all runs these. A suite in another language is one more target here.
-SUITES := test-modules test-race test-space test-node test-agents
+SUITES := test-modules test-race test-space test-node test-web test-agents
 
 .PHONY: build build-node web install-agents test test-all $(SUITES) lint lint-go lint-node cross fuzz bench
 
@@ -55,6 +55,11 @@ web: node_modules/.package-lock.json
 
 test-node: build-node
 	set -e; for package in $(NODE_PACKAGES); do npm --prefix $$package run --if-present test; done
+
+# The page as it is committed, in Chromium: /usr/bin/chromium, or what RETAKE_TEST_CHROMIUM names.
+test-web: node_modules/.package-lock.json
+	go build -o bin/web/ ./cmd/retake ./web/test/sample
+	node --test --test-concurrency 2 --test-timeout 120000 'web/test/*.test.ts'
 
 # The last copy marks the install as whole. Of the agents' install scripts, only OpenClaw's is needed.
 install-agents:

@@ -78,7 +78,11 @@ func (a agent) define(name string, level retake.SideEffectLevel, work tool) {
 func (a agent) converse(ctx context.Context, system string, opening any) (string, error) {
 	messages := []any{fields{"role": "system", "content": system}, fields{"role": "user", "content": opening}}
 	for {
-		reply, err := a.complete(messages)
+		sent := messages
+		if opening, _ := opening.(string); opening == forgetfulPrompt {
+			sent = forget(messages)
+		}
+		reply, err := a.complete(sent)
 		calls := reply.Get("tool_calls").Array()
 		if err != nil || len(calls) == 0 {
 			return reply.Get("content").Str, err
@@ -93,6 +97,17 @@ func (a agent) converse(ctx context.Context, system string, opening any) (string
 			messages = append(messages, fields{"role": "tool", "tool_call_id": id, "content": result})
 		}
 	}
+}
+
+// forget rewrites history as agents do to save context: the system prompt changes
+// with each call, old results are cut, and a reminder comes last.
+func forget(messages []any) []any {
+	sent := slices.Clone(messages)
+	sent[0] = fields{"role": "system", "content": fmt.Sprintf("You are a careful assistant.\nMessages so far: %d.", len(sent))}
+	for i := 3; i < len(sent)-2; i += 2 {
+		sent[i] = fields{"role": "tool", "tool_call_id": sent[i].(fields)["tool_call_id"], "content": "[cut]"}
+	}
+	return append(sent, fields{"role": "system", "content": "Keep it short."})
 }
 
 func (a agent) complete(messages []any) (gjson.Result, error) {

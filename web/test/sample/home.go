@@ -45,7 +45,7 @@ func openHome(ctx context.Context, dir, binary, bait string) (*home, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; build it with `make build`, and pass -retake ./retake", err)
 	}
-	h := &home{ctx: ctx, bait: bait, runs: map[string]string{}}
+	h := &home{ctx: ctx, runs: map[string]string{}}
 	h.dir, h.binary = h.absolute(dir), h.absolute(binary)
 	h.agent = h.path("agent")
 	if saved, err := os.ReadFile(h.path("runs.json")); err == nil {
@@ -57,6 +57,7 @@ func openHome(ctx context.Context, dir, binary, bait string) (*home, error) {
 		h.copySelf()
 	}
 	h.serveModel()
+	h.bait = cmp.Or(bait, h.modelOrigin)
 	h.enter("")
 	return h, h.err
 }

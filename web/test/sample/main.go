@@ -36,7 +36,7 @@ func start() error {
 	binary := flag.String("retake", "retake", "the `program` to run")
 	only := flag.String("only", strings.Join(names, ","), "the `scenes` to make")
 	ui := flag.Bool("ui", false, "then run `retake ui`, with the scripted model for its forks, until interrupted")
-	bait := flag.String("bait", "http://127.0.0.1:9", "the `origin` of the URLs in hostile text")
+	bait := flag.String("bait", "", "the `origin` of the URLs in hostile text, if not the scripted model's")
 	if flag.Parse(); flag.NArg() != 1 {
 		return errors.New("name the folder to fill; -help lists the flags")
 	}

@@ -16,12 +16,13 @@ const modelName = "scripted"
 
 // The first message of a conversation chooses its script.
 const (
-	refundPrompt   = "你好,我上周买的耳机有杂音,请帮我退款。订单号是 9007199254740993。"
-	policyPrompt   = "查一下耳机的退货政策。"
-	shippingPrompt = "确认订单 9007199254740993 是否已签收。"
-	codingPrompt   = "The discount test fails. Fix it, and check the totals against this chart."
-	analystPrompt  = "What was our revenue in 2024?"
-	hostilePrompt  = "Summarise this page: "
+	refundPrompt    = "你好,我上周买的耳机有杂音,请帮我退款。订单号是 9007199254740993。"
+	policyPrompt    = "查一下耳机的退货政策。"
+	shippingPrompt  = "确认订单 9007199254740993 是否已签收。"
+	codingPrompt    = "The discount test fails. Fix it, and check the totals against this chart."
+	analystPrompt   = "What was our revenue in 2024?"
+	forgetfulPrompt = "Compare our four regions."
+	hostilePrompt   = "Summarise this page: "
 )
 
 const (
@@ -82,6 +83,12 @@ func (h *home) script(request scripted.Request) []scripted.Reply {
 			call("", "ReadFile", fields{"path": "chart.png"}),
 			answer("Fixed: `total` now takes the discount as a percentage. Both tests pass."),
 		}
+	case opening == forgetfulPrompt:
+		var replies []scripted.Reply
+		for _, region := range []string{"north", "south", "east", "west"} {
+			replies = append(replies, call("", "look_up", fields{"region": region}))
+		}
+		return append(replies, answer("I have figures only for the west."))
 	case opening == analystPrompt:
 		return analyst(request)
 	case strings.HasPrefix(opening, hostilePrompt):

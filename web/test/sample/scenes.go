@@ -19,6 +19,7 @@ var scenes = []struct {
 	{"steps50", func(h *home) { h.longRun(50) }},
 	{"steps5000", func(h *home) { h.longRun(5000) }},
 	{"bisect", (*home).bisected},
+	{"forgetful", (*home).forgetful},
 	{"hostile", (*home).hostile},
 	{"refund", (*home).refund},
 	{"coding", (*home).coding},
@@ -65,6 +66,12 @@ else printf '  \033[31m✗ a discount\033[0m: want \033[32m180\033[0m, got \033[
 	}
 	h.retake(0, "run", "--model", modelName, "--yes", "--attach", "chart.png", codingPrompt)
 	h.name("coding")
+}
+
+func (h *home) forgetful() {
+	h.enter("forgetful")
+	h.retake(0, "record", "--name", "forgetful", "--", h.agent, agentWord, forgetfulPrompt)
+	h.name("forgetful")
 }
 
 func (h *home) bisected() {

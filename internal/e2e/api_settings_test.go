@@ -46,7 +46,7 @@ func TestASavedCodeModeChangesWhatTheModelIsOffered(t *testing.T) {
 
 func TestTheAPIExportsWhatTheCommandExports(t *testing.T) {
 	t.Parallel()
-	const key = "plain-words-of-mine"
+	const key = "q7Lm2xV9w4Tz81bc"
 	a := record(t, agent{}, "= it is "+key).api()
 	a.Config(`{"Providers": {"other": {"ApiKey": "` + key + `"}}}`)
 	for _, format := range []string{"retake", "messages"} {

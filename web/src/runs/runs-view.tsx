@@ -1,7 +1,102 @@
+import "./runs.css";
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { ListedRun } from "../api/types.ts";
+import { links, useTitle } from "../router.ts";
+import { Badge, Button, Empty, ErrorState, LinkButton, Loading } from "../ui/index.ts";
+import { isFiltered, readFilters } from "./filters.ts";
+import { FirstRun } from "./first-run.tsx";
+import { useKeys } from "./keys.ts";
+import { useLive } from "./live.ts";
+import { usePages } from "./pages.ts";
+import { RunTree } from "./run-tree.tsx";
+import { Toolbar } from "./toolbar.tsx";
 
-import { Empty } from "../ui/index.ts";
+export function RunsView({ query }: { query: URLSearchParams }): JSX.Element {
+  useTitle("Runs");
+  useKeys();
+  const filters = readFilters(query);
+  const { flat, ...selection } = filters;
+  const nests = !flat && !isFiltered(filters);
+  const live = useLive();
+  // A search reads every run, which is too much to do again on each change.
+  const pages = usePages({ ...selection, roots: nests }, filters.q ? 0 : live.revision);
+  const [picked, setPicked] = useState<ListedRun[]>([]);
+  const [agents] = useState(() => new Set<string>());
+  const { list, error, loading } = pages;
+  for (const { agent } of [...(list?.runs ?? []), ...live.runs.values()]) agents.add(agent);
 
-export function RunsView(_props: { query: URLSearchParams }): JSX.Element {
-  return <Empty title="Not built yet" />;
+  function pick(run: ListedRun): void {
+    const others = picked.filter(({ runId }) => runId !== run.runId);
+    setPicked(others.length < picked.length ? others : [...others.slice(-1), run]);
+  }
+
+  if (list?.runs.length === 0 && !loading && !isFiltered(filters) && live.runs.size === 0) return <FirstRun />;
+  return (
+    <div class="page stack runs">
+      <div class="row">
+        <h1>Runs</h1>
+        <span class="grow" role="status">
+          {!live.connected && (
+            <Badge tone="warn" icon="warning">
+              Not updating: the server is out of reach
+            </Badge>
+          )}
+        </span>
+        <p class="runs-keys muted">
+          <kbd>/</kbd> search <kbd>j</kbd>
+          <kbd>k</kbd> move <kbd>→</kbd> forks <kbd>x</kbd> pick <kbd>c</kbd> compare
+        </p>
+      </div>
+      <Toolbar filters={filters} agents={[...agents]} busy={loading && Boolean(filters.q)} />
+      {!list && (error ? <ErrorState error={error} retry={pages.reload} /> : <Loading />)}
+      {list?.runs.length === 0 && !loading && (
+        <Empty title="No run matches">
+          <LinkButton href={`${links.runs()}${nests ? "?flat=1" : ""}`}>Show all runs</LinkButton>
+        </Empty>
+      )}
+      {list && list.runs.length > 0 && (
+        <div class="runs-table" aria-busy={loading}>
+          <div class="runs-head" aria-hidden="true">
+            <span />
+            <span>Run</span>
+            <span>Status</span>
+            <span class="runs-figure">Steps</span>
+            <span class="runs-figure">Tokens</span>
+            <span class="runs-figure">Took</span>
+            <span class="runs-when">Started</span>
+          </div>
+          <RunTree pages={pages} tree={{ live, nests, searched: filters.q, picked, pick }} depth={0} />
+        </div>
+      )}
+      {picked.length > 0 && <Picked runs={picked} clear={() => setPicked([])} />}
+    </div>
+  );
+}
+
+function Picked({ runs, clear }: { runs: ListedRun[]; clear: () => void }): JSX.Element {
+  // The older run goes on the left, as a parent does.
+  const [a, b] = runs.toSorted((x, y) => Date.parse(x.startedAt) - Date.parse(y.startedAt));
+  const pair = a && b ? [a.runId, b.runId] : [a?.parentRunId, a?.runId];
+  return (
+    <div class="runs-picked row" role="status">
+      <span class="grow">
+        <span class="mono">{a?.runId}</span>
+        {b ? (
+          <>
+            {" "}
+            and <span class="mono">{b.runId}</span>
+          </>
+        ) : (
+          <span class="muted"> Pick a second run to compare.</span>
+        )}
+      </span>
+      {pair[0] && pair[1] && (
+        <LinkButton variant="primary" icon="compare" href={links.compare(pair[0], pair[1])}>
+          {b ? "Compare" : "Compare with its parent"}
+        </LinkButton>
+      )}
+      <Button variant="quiet" icon="close" title="Pick none" onClick={clear} />
+    </div>
+  );
 }

@@ -15,7 +15,7 @@ var armoured = regexp.MustCompile(`^-----BEGIN [A-Z ]+-----(?s:.*?)-----END [A-Z
 
 // Fits reports whether text equals recorded text, in which each redaction marker
 // stands for one value: a word, all between the quotes around it, or a key's block.
-// It stands for no more, or it would hide a change beside it.
+// It stands for no more, or it would hide a change beside it, and never for nothing.
 func Fits(text, recorded string) bool {
 	if text == recorded || !strings.Contains(recorded, markerStart) {
 		return text == recorded
@@ -34,7 +34,7 @@ func Fits(text, recorded string) bool {
 				continue
 			}
 			end := start + longestValue(text[start:], literals[i], literal)
-			for at := start; at <= end; at++ {
+			for at := start + 1; at <= end; at++ {
 				if strings.HasPrefix(text[at:], literal) {
 					next = append(next, at+len(literal))
 				}

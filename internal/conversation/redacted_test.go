@@ -27,6 +27,8 @@ func TestAMarkerStandsForOneValue(t *testing.T) {
 		{`{"a":"@"}`, `{"a":"x","b":"y"}`, false},
 		{"use @", "use " + keyBlock + " and " + keyBlock, false},
 		{"key sk-123", "key @", false},
+		{"key @ here", "key  here", false},
+		{`{"password":"@"}`, `{"password":""}`, false},
 	} {
 		spell := strings.NewReplacer("@", "[REDACTED:secret]").Replace
 		text := spell(c.text)

@@ -17,14 +17,20 @@ const (
 )
 
 var (
-	passwordName = regexp.MustCompile(`(?i)(password|passwd|passphrase|_pass|_pwd)$`)
+	passwordName = regexp.MustCompile(`(?i)(password|passwd|passphrase|_pass|_pwd|^(?-i:Pwd))$`)
 	tokenName    = regexp.MustCompile(`(?i)(secret|token|(api|secret|access|private|signing|encryption|account|master|subscription)[_-]?key)$|^[A-Z0-9_]+(?-i:_KEY)$`)
 	// These name a place in a list, or what is meant to be seen.
-	harmlessName = regexp.MustCompile(`(?i)page|next|cursor|continuation|pagination|sync|idempotency|public|publishable|cache|(eos|bos|pad|unk)_`)
+	harmlessName = regexp.MustCompile(`(?i)(page|next|cursor|continuation|pagination|sync|idempotency|cache|eos|bos|pad|unk)[_-]?(token|key)$|public|publishable`)
+	// nameSuffix matches what tells one secret of a name from another.
+	nameSuffix = regexp.MustCompile(`(?i)^[_-](\d{1,2}|base|prod|production|live|staging|dev|old|new)$`)
+	// operatorRest matches what lies between a name's first "=" or ":" and its value: in "=>", ":=", ": str =" and "**Name:**".
+	operatorRest = regexp.MustCompile(`^(?:=>|:=|: ?(?:str|string|String) ?=|:\*\* )`)
+	// wholeSetting matches a value that fills the rest of its line, as in a .env file, where it may hold any character.
+	wholeSetting = regexp.MustCompile(`^(?:"([^"\r\n]+)"|'([^'\r\n]+)'|([^\s"'\\]*[^\s"'\\,;)\]}(\[{.` + "`" + `]))(?:[\r\n]|$)`)
 	// assigned matches the value after a name's "=" or ":". A quote may be escaped.
 	assigned = regexp.MustCompile("^[ \t]*(?:\\\\*[\"'`]([^\\s\"'`\\\\]+)\\\\*[\"'`]|([^\\s\"'`\\\\,;&<>(){}\\[\\]]+)([(\\[]?))")
 	// placeholder matches what stands for a secret: a variable, a template, a mask or a marker.
-	placeholder = regexp.MustCompile(`(?i)^[$<{\[%*.~]|\.\.\.|\*\*\*|xxxx|REDACTED|^(your|my|the|example|dummy|fake)[_-]|^(pass|pwd|password|secret|string|required|optional|undefined|changeme|boolean)$`)
+	placeholder = regexp.MustCompile(`(?i)^\$[\w.:/-]+$|^\$?[{(]|^[<\[].*[>\]]$|^%(\w+%$|\()|^[.~]+/|\.\.\.|\*\*\*|xxxx|REDACTED|^(your|my|the|example|dummy|fake)[_-]|^(pass|pwd|password|secret|string|required|optional|undefined|changeme|boolean)$`)
 	// reference matches code and paths that lead to a secret.
 	reference = regexp.MustCompile(`^[A-Za-z_]\w{0,23}(\.[A-Za-z_]\w{0,23})+$|^[A-Z][A-Z0-9]*(_[A-Z0-9]+)+$|^(/[\w.-]{1,20}){2,}$|^https?://`)
 )
@@ -33,8 +39,11 @@ var (
 func IsSecretName(name string) bool { return kindOfName(name) != "" }
 
 func kindOfName(name string) string {
+	if at := strings.LastIndexAny(name, "_-"); at > 0 && nameSuffix.MatchString(name[at:]) {
+		name = name[:at]
+	}
 	switch {
-	case len(name) < len("token") || len(name) > maxNameBytes || !strings.Contains("dDeEsStTnNyY", name[len(name)-1:]):
+	case len(name) < len("Pwd") || len(name) > maxNameBytes || !strings.Contains("dDeEsStTnNyY", name[len(name)-1:]):
 	case passwordName.MatchString(name):
 		return "password"
 	case tokenName.MatchString(name) && !harmlessName.MatchString(name):
@@ -49,6 +58,11 @@ func findLabelled(key, text string) (spans []span) {
 	if kind := kindOfName(key); kind != "" && !strings.ContainsFunc(text, unicode.IsSpace) && isSecret(kind, text, true) {
 		return []span{{0, len(text), kind}}
 	}
+	if strings.EqualFold(key, "authorization") {
+		if value := text[strings.LastIndexByte(text, ' ')+1:]; isRandom(value) && !isPlaceholder(value) {
+			return []span{{len(text) - len(value), len(text), "token"}}
+		}
+	}
 	for at := 0; at < len(text); at++ {
 		if c := text[at]; c != '=' && c != ':' && c != ' ' {
 			continue
@@ -61,6 +75,12 @@ func findLabelled(key, text string) (spans []span) {
 		if kind == "" {
 			continue
 		}
+		if start, end := settingAt(text, at, name); end > 0 && isSecret(kind, text[start:end], true) {
+			spans, at = append(spans, span{start, end, kind}), end
+			continue
+		}
+		isSetting := text[at] == '=' && name == strings.ToUpper(name)
+		at += max(0, len(operatorRest.FindString(text[at:]))-1)
 		match := assigned.FindStringSubmatchIndex(text[at+1:])
 		if match == nil {
 			continue
@@ -70,9 +90,8 @@ func findLabelled(key, text string) (spans []span) {
 		if !quoted {
 			end = start + len(strings.TrimRight(text[start:end], ".:"))
 		}
-		isSetting := text[at] == '=' && start == at+1 && name == strings.ToUpper(name)
 		isCall := match[7] > match[6]
-		if !isCall && isSecret(kind, text[start:end], quoted || isSetting) {
+		if !isCall && isSecret(kind, text[start:end], quoted || isSetting && start == at+1) {
 			spans = append(spans, span{start, end, kind})
 		}
 		// The value's end may be the next name.
@@ -81,8 +100,23 @@ func findLabelled(key, text string) (spans []span) {
 	return spans
 }
 
+// settingAt finds the value of NAME=VALUE, if that is a word of its own and ends its line. Otherwise end is 0.
+func settingAt(text string, at int, name string) (start, end int) {
+	const maxValueBytes = 1024
+	before, ok := strings.CutSuffix(text[:at], name)
+	if !ok || text[at] != '=' || name != strings.ToUpper(name) || before != "" && !unicode.IsSpace(rune(before[len(before)-1])) {
+		return 0, 0
+	}
+	rest := text[at+1 : min(len(text), at+1+maxValueBytes)]
+	match := wholeSetting.FindStringSubmatchIndex(rest)
+	if match == nil || match[1] == maxValueBytes {
+		return 0, 0
+	}
+	return at + 1 + max(match[2], match[4], match[6]), at + 1 + max(match[3], match[5], match[7])
+}
+
 func nameBefore(text string, at int) string {
-	before := strings.TrimRight(text[max(0, at-maxNameBytes):at], " \t\"'\\")
+	before := strings.TrimRight(text[max(0, at-maxNameBytes):at], " \t\"'\\]*")
 	start := len(before)
 	for start > 0 && isNameByte(before[start-1]) {
 		start--

@@ -47,6 +47,31 @@ var secrets = map[string]string{
 	"MAPS_KEY=" + random:                        "MAPS_KEY=[REDACTED:secret]",
 }
 
+func TestSecretsGoAsPeopleWriteThem(t *testing.T) {
+	for value, forms := range map[string][]string{
+		random: {
+			"NEXTAUTH_SECRET=@", "PAGERDUTY_TOKEN=@", "CURSOR_API_KEY=@", "SECRET_KEY_BASE=@", "API_KEY_2=@", `os.environ["API_KEY"] = "@"`,
+			`api_key: str = "@"`, "Authorization: Token @", "authorization: bearer @", `{"Authorization":"Token @"}`, "/maps?key=@&a=1", "/blob?a=1&sig=@",
+		},
+		"s3cr3t-pw":           {`'password' => '@'`, `password := "@"`, "**Password:** @", "Server=db;Pwd=@;", "<password>@</password>", "curl -s -u admin:@ localhost"},
+		"abc123&x(y;z":        {"DB_PASSWORD=@\r\nPORT=80", "export DB_PASSWORD=@"},
+		"correct horse waits": {"DB_PASSWORD=\"@\"\n"},
+		"*s3cr3t!":            {`{"password":"@"}`},
+		key:                   {"\x1b[32m@\x1b[0m", "q=a%20@", "+new\n-@"},
+	} {
+		for _, form := range forms {
+			if got := Text(strings.Replace(form, "@", value, 1)); Marker.ReplaceAllString(got, "@") != form || Text(got) != got {
+				t.Errorf("%q with %q became %q", form, value, got)
+			}
+		}
+	}
+	for text, want := range map[string]string{"postgres://app:p@ss12@db/x": "postgres://app:*@db/x", "https://" + random + "@host/x": "https://*@host/x"} {
+		if got := Text(text); Marker.ReplaceAllString(got, "*") != want || Text(got) != got {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
 func TestSecretsGoFromTextAndFromJSON(t *testing.T) {
 	for text, want := range secrets {
 		if got := Text(text); got != want {
@@ -73,6 +98,8 @@ func TestWhatOnlyLooksSecretStays(t *testing.T) {
 		`{"password": "Enter your password"}`, `{"password":{"type":"string"}}`, `{"max_tokens": 4096, "next_page_token": "` + random + `"}`,
 		"Bearer authentication is used", "Basic configuration", "http://localhost:8080/a@b", "https://user:${PASS}@host", "PWD=/home/user1/src",
 		"-----BEGIN " + "PRIVATE KEY----- marks a key", "commit 3f786850e387550fdab836ed7e6dc881de23001b", "password: $uperVar", "if password == other1234:",
+		"PASSWORD=getpass()", "DB_PASSWORD=$(cat pw1.txt)", `DB_PASSWORD="$HOME/pw1"`, "DB_PASSWORD=<your-password>", `password: "{{ vault_pw1 }}"`, `"password": "%DB_PW1%"`,
+		"nextToken: " + random, "password: str = None", "curl -u $USER:$PASS host", "<password>${env.PW}</password>", "git+ssh://git@host/x",
 	} {
 		if got := Text(text); got != text {
 			t.Errorf("%q became %q", text, got)

@@ -45,13 +45,27 @@ var shapes = []shape{
 	newShape("private-key", `-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?:[^-]|-[^-])*-----END [A-Z ]*-----|(?:(?:\s|\\[nr]|\d+[:|→\t])*[A-Za-z0-9+/=]{16,})+)`, base64Line.MatchString),
 	newShape("token", `Bearer +([\w.~+/-]{15,}[\w~+/-]=*)`, isDistinctive),
 	newShape("password", `Basic +([A-Za-z0-9+/]{12,}=*)`, isBasicLogin),
-	newShape("password", `://[^\s:/@"'\\]*:([^\s/@"'\\]{3,})@[\w\[]`, func(value string) bool { return !isPlaceholder(value) }),
+	newShape("token", `Authorization`+credentials, isRandom),
+	newShape("token", `authorization`+credentials, isRandom),
+	newShape("password", `://[^\s:/"'\\\[]*:([^\s/"'\\]{3,})@[\w\[]`, isLiteral),
+	newShape("token", `://([\w-]{24,})@\w`, isRandom),
+	newShape("password", `curl [^\n|]{0,200}?(?:-u|--user) +["']?[^\s:"'\\]+:([^\s"'\\]{3,})`, isLiteral),
+	newShape("password", `<password>([^\s<]{6,})</`, isLiteral),
+	newShape("secret", `\?(?:key|sig)=([\w%+/=-]{16,})`, isRandom),
+	newShape("secret", `&(?:key|sig|X-Amz-Signature|X-Goog-Signature)=([\w%+/=-]{16,})`, isRandom),
 }
+
+// credentials matches the rest of an Authorization header, in any scheme.
+const credentials = `["'\\]*: *["'\\]*(?:[A-Za-z]+ +)?([\w.~+/-]{15,}[\w~+/-]=*)`
 
 var (
 	base64Line = regexp.MustCompile(`[A-Za-z0-9+/]{32}`)
 	longWord   = regexp.MustCompile(`[A-Za-z0-9]{16}`)
+	// noWord matches an escape, a terminal's colour or the minus of a diff, at the end of a text.
+	noWord = regexp.MustCompile(`(?:\\.|\\u[[:xdigit:]]{4}|%[[:xdigit:]]{2}|\[[\d;]*[mK]|(?:^|\s)-)$`)
 )
+
+func isLiteral(value string) bool { return !isPlaceholder(value) }
 
 func isRandom(value string) bool { return isDistinctive(value) && longWord.MatchString(value) }
 
@@ -72,9 +86,10 @@ func findShapes(text string) (spans []span) {
 	return spans
 }
 
-// continuesWord tells the "sk-" of "task-" or of base64 from a key's. The letter of an escape such as \n is no word.
+// continuesWord tells the "sk-" of "task-" or of base64 from a key's.
 func continuesWord(text string, at int) bool {
-	return at > 0 && isNameByte(text[at-1]) && (at < 2 || text[at-2] != '\\')
+	const lookBack = 24
+	return at > 0 && isNameByte(text[at-1]) && !noWord.MatchString(text[max(0, at-lookBack):at])
 }
 
 func isAlphanumeric(c byte) bool {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -85,10 +86,13 @@ func (e *exporter) run(ctx context.Context, ref string) error {
 		e.say("%s", e.secretsNote(summary.Secrets))
 		return nil
 	}
-	if e.output == "" {
-		e.output = summary.RunID + format.Extension
+	if e.output == "" || os.IsPathSeparator(e.output[len(e.output)-1]) {
+		e.output += summary.RunID + format.Extension
 	}
-	if err := os.WriteFile(e.output, out.Bytes(), 0o600); err != nil {
+	if err = os.MkdirAll(filepath.Dir(e.output), 0o777); err == nil {
+		err = os.WriteFile(e.output, out.Bytes(), 0o600)
+	}
+	if err != nil {
 		return fmt.Errorf("%s cannot be written: %w; name another file with -o", e.output, errors.Unwrap(err))
 	}
 	e.show(summary, format)

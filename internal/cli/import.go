@@ -36,10 +36,11 @@ input. If any file has a fault, nothing is stored. A run that is in the store
 already is not stored again.`,
 		Example: `  retake import refund.retake
   retake import runs.json
+  retake import ~/.claude/projects/PROJECT/SESSION.jsonl
   jq .conversation log.json | retake import -`,
 		Args: func(_ *cobra.Command, files []string) error {
 			if len(files) == 0 {
-				return run.Usagef(`import needs a file of transcripts, or "-" for standard input`)
+				return run.Usagef(`import needs an export, a file of transcripts or a session's file, or "-" for standard input`)
 			}
 			return nil
 		},
@@ -90,6 +91,9 @@ func (a *app) importFiles(ctx context.Context, files []string) (*report.Import, 
 				return err
 			}
 			add(result)
+			for _, note := range transcript.Notes() {
+				imported.Notes = append(imported.Notes, result.RunID+": "+note)
+			}
 		}
 		for _, export := range sources.exports {
 			result, err := export.Store(ctx, importer)
@@ -151,6 +155,9 @@ func (a *app) showImport(imported *report.Import) {
 	screen.Line("Imported %s with %s.", display.Count(imported.Imported, "run"), display.Count(imported.ToolCalls, "tool call"))
 	if imported.Existing > 0 {
 		screen.Line("Skipped %s that the store already has.", display.Count(imported.Existing, "run"))
+	}
+	for _, note := range imported.Notes {
+		screen.Line("%s%s", display.WarningMark, display.OneLine(note))
 	}
 	if len(imported.RunIDs) == 1 {
 		screen.Next([2]string{a.commandLine("inspect", imported.RunIDs[0]), "See its steps"})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake-dev/retake"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/scripted"
 	"github.com/retake-dev/retake/internal/testkit/world"
@@ -122,6 +123,12 @@ func TestAForkOfAnImportWorksInItsOwnFolder(t *testing.T) {
 		other.Contains(other.Retake(2, "restore", s.id, "--from", "0", "--force").Stderr, "comes from an import")
 		other.Contains(other.Retake(2, "run", "--continue", s.id, "More.").Stderr, "comes from an import")
 
+		// The fork has no workspace of its own, and its paths still lead to the copy.
+		third, _ := other.handOver()
+		third.Model(plays(first, use("WriteFile", "path", filepath.Join(s.Dir, "c.txt"), "content", "by a third"), sh("cat c.txt")))
+		third.replay(0, flags...)
+		third.Contains(third.lastResult(), "by a third")
+
 		bare, file := s.handOver("--no-files")
 		bare.replay(0)
 		if strings.Contains(file, "from the start") {
@@ -154,8 +161,23 @@ func TestAnExportChoosesNoProvider(t *testing.T) {
 	s.Offline()
 	other.Model(plays())
 	other.replay(0)
-	other.replay(0, "--from", "0")
+	other.Contains(other.Retake(0, "inspect", other.id).Stdout, "second")
+	const note = "--provider second (anthropic), but an import chooses no provider"
+	other.Contains(other.replay(0, "--from", "0", "--plan").Stdout, "chooses no provider")
+	other.Contains(other.replay(0, "--from", "0").Stderr, note)
 	other.Contains(other.LastRequest().Body, "Go.")
+}
+
+func TestAnImportedForkKeepsItsMainConversation(t *testing.T) {
+	t.Parallel()
+	a := agent{Wrapped: map[string]retake.SideEffectLevel{"subagent": retake.ExpensiveRead}}
+	s := newSession(t, a)
+	s.Model(byOpening(map[string][]string{"user 1": {"subagent user of the subagent"}, "user of the subagent": {"calc inner", "= found"}}))
+	s.record(0, a)
+	s.replay(0, "--from", "tool:calc", "--driver", "loop", "--tool-policy", "reuse_result")
+	s.id = s.Last()
+	other, _ := s.handOver()
+	other.Contains(other.Retake(0, "export", other.id, "--format", "messages").Stdout, "found")
 }
 
 func TestAScriptsInnerCallsAndImagesTravel(t *testing.T) {

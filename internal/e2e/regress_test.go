@@ -181,7 +181,7 @@ func TestACallWithNoResultStopsItsCase(t *testing.T) {
 	s.record(9, agent{})
 	s.Retake(0, "export", s.id, "-o", "a.retake")
 	s.Offline()
-	s.Contains(s.test(4, agent{}).Stdout, "stopped at crash", "record the run again")
+	s.Contains(s.test(4, agent{}).Stdout, "stopped at crash", "or test", "record the run again")
 	s.ran()
 }
 

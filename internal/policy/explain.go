@@ -71,7 +71,7 @@ func (r *Rules) explain(c Choice, s Situation, d Decision, ways [][2]string) str
 	case r.Batch && d.Cause == NotDeclared:
 		text.WriteString(", so --samples and bisect need a stated policy")
 	case r.Batch && d.Action == Ask:
-		text.WriteString(", and nobody is asked under --samples or bisect")
+		text.WriteString(", and nobody is asked under --samples, bisect or test")
 	case d.Action == Ask && !s.Attended:
 		text.WriteString(", and nobody is here to ask")
 	}

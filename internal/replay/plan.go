@@ -37,6 +37,9 @@ func (p *Prepared) Plan(ctx context.Context) (*Plan, error) {
 	for _, text := range fileNotes {
 		note("%s%s.", strings.ToUpper(text[:1]), text[1:])
 	}
+	if text := p.unmovedNote(); text != "" {
+		note("%s%s.", strings.ToUpper(text[:1]), text[1:])
+	}
 	if p.Attached {
 		note("The server runs the turn again. What it does by itself, such as posting its answer, happens again unless its plugin starts the turn; --driver loop avoids it.")
 	} else if !p.Loop {

@@ -124,6 +124,21 @@ func (p *Prepared) tryMove(ctx context.Context) error {
 	return err
 }
 
+// unmovedNote is set if the thread had gone to another provider before it was
+// imported, and now goes to the user's usual one under that provider's model name.
+func (p *Prepared) unmovedNote() string {
+	if p.From == nil || p.move != nil || p.Edit.Model != "" {
+		return ""
+	}
+	step := p.firstLive()
+	if step == run.NoStep || p.Recording.Steps[step].Exchange.Translation == nil {
+		return ""
+	}
+	recorded := p.Recording.Steps[step].Exchange
+	return fmt.Sprintf("this conversation went on with --provider %s (%s), but an import chooses no provider, so your own for %s is asked for the model %s; choose with --provider or --model",
+		run.Printable(recorded.Translation.Provider), run.Printable(string(recorded.Translation.Protocol)), recorded.Protocol, run.Printable(recorded.Model))
+}
+
 func (p *Prepared) reportLosses(fork *run.Run) {
 	for _, loss := range fork.Losses {
 		p.engine.Warn(fmt.Sprintf("%s in translation for %s: %s", loss.Verb(), fork.MovedTo, loss))

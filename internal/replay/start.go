@@ -69,6 +69,9 @@ func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
 			p.engine.Began(fork.ID)
 		}
 	}
+	if note := p.unmovedNote(); note != "" {
+		p.engine.Warn(note)
+	}
 	if parent.Incomplete {
 		p.engine.Warn("the recording is incomplete, so it may lack calls that ran")
 	}

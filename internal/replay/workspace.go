@@ -151,7 +151,8 @@ func (p *Prepared) furnish(ctx context.Context, options *gate.Options) (closeToo
 // moveFromOrigin leads the paths in an import's tool calls to the copy. It is nil if there are none to lead.
 func (p *Prepared) moveFromOrigin(ctx context.Context, dir string) (*gate.Move, error) {
 	r := p.Recording.Run
-	for r.Origin == nil && r.ParentID != "" {
+	// A fork of an import has no workspace of its own, even if it was itself imported.
+	for r.AsRecorded().Workspace == "" && r.ParentID != "" {
 		var err error
 		if r, err = p.engine.Store.Run(ctx, r.ParentID); err != nil {
 			return nil, err

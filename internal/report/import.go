@@ -8,4 +8,6 @@ type Import struct {
 	Imported  int `json:"imported"`
 	ToolCalls int `json:"toolCalls"`
 	Existing  int `json:"existing"`
+	// Notes says what the runs leave out of their files, and what those lack, each after its run's id.
+	Notes []string `json:"notes,omitempty"`
 }

@@ -87,7 +87,7 @@ func (t *trial) replay(ctx context.Context, accepted func(gate.Change)) Result {
 	case result.Outcome == Diverged && served == 0 && result.Diff == "":
 		result.Advice = "If the program needs its task as an argument, add " + PromptWord + " to the command."
 	}
-	if result.Steps, result.Warnings = len(t.recorded.Steps), warnings; err != nil {
+	if result.Steps, result.Warnings = len(t.recorded.Steps), warnings; err != nil && len(t.Command) > 0 {
 		result.Output = tail(output)
 	}
 	return result

@@ -127,7 +127,7 @@ func MainThread(ctx context.Context, recorded *recording.Recording) ([]int, erro
 		}
 		rank := 0
 		for _, merit := range []bool{
-			recorded.Run.Driver == run.LoopDriver && last >= recorded.Run.Shared,
+			recorded.Run.AsRecorded().Driver == run.LoopDriver && last >= recorded.Run.Shared,
 			len(recorded.Containers(thread[0])) == 0,
 			len(view.Request.Tools) > 0,
 		} {

@@ -6,7 +6,6 @@ import { Button, Dialog, Notice, plural, saveFile, type Tone, visible } from "..
 const formats = [
   { id: "html", name: "Web page", use: "This viewer as one read-only file, for a bug report." },
   { id: "retake", name: "Recording", use: "The whole run, to import, fork or keep as a test." },
-  { id: "otlp", name: "OpenTelemetry", use: "Traces for another tool." },
   { id: "messages", name: "Messages", use: "Only the conversation." },
 ];
 

@@ -19,6 +19,7 @@ export const [rowHeight, turnHeight] = [28, 34];
 const deepest = 5;
 
 interface Place {
+  cache: StepCache;
   run: string;
   step: Step;
   onSelect: (step: number) => void;
@@ -39,21 +40,35 @@ function linkTo({ run, step, onSelect }: Place): {
   return { href: links.run(run, step.step), tabIndex: -1, onClick };
 }
 
-export function TurnRow(place: Place): JSX.Element {
-  return (
-    <a {...linkTo(place)} class="turn-row" style={{ height: `${turnHeight}px` }}>
-      <span class="step-number" />
-      <Icon name="user" />
-      <span class="sr-only">User:</span>
-      <span class="truncate">{oneLine(place.step.userText ?? "")}</span>
-    </a>
-  );
+function Indent({ step, cache }: Place): JSX.Element[] {
+  const guides: JSX.Element[] = [];
+  for (let at = step.parent; at !== undefined && guides.length < deepest; at = cache.steps.get(at)?.parent) {
+    guides.push(<span key={at} class="step-indent" />);
+  }
+  return guides;
 }
 
-function depthOf(step: Step, cache: StepCache): number {
-  let depth = 0;
-  for (let at = step.parent; at !== undefined && depth < deepest; at = cache.steps.get(at)?.parent) depth++;
-  return depth;
+const ThreadBadge = ({ thread }: { thread: number }): JSX.Element => (
+  <Badge title={`Thread ${thread}`}>T{thread}</Badge>
+);
+
+/** What the user wrote. Inside a tool call it is the task that a subagent was given. */
+export function TurnRow(place: Place): JSX.Element {
+  const { parent, thread, userText = "" } = place.step;
+  return (
+    <a
+      {...linkTo(place)}
+      class={parent === undefined ? "turn-row" : "turn-row inner"}
+      style={{ height: `${turnHeight}px` }}
+    >
+      <span class="step-number" />
+      <Indent {...place} />
+      <Icon name="user" />
+      <span class="sr-only">User:</span>
+      {thread > 0 && <ThreadBadge thread={thread} />}
+      <span class="truncate">{oneLine(userText)}</span>
+    </a>
+  );
 }
 
 function Mark({ icon, tone, label }: { icon: IconName; tone: Tone; label: string }): JSX.Element {
@@ -65,7 +80,6 @@ function Mark({ icon, tone, label }: { icon: IconName; tone: Tone; label: string
 }
 
 interface Props extends Place {
-  cache: StepCache;
   selected: boolean;
   findings: Finding[];
   longestMs: number;
@@ -90,14 +104,12 @@ export function StepRow(props: Props): JSX.Element {
       aria-setsize={cache.total}
     >
       <span class="step-number">{step.step}</span>
-      {Array.from({ length: depthOf(step, cache) }, (_, level) => (
-        <span key={level} class="step-indent" />
-      ))}
+      <Indent {...props} />
       <Icon name={iconOf(step)} />
-      {step.thread > 0 && step.kind !== "tool" && <Badge title={`Thread ${step.thread}`}>T{step.thread}</Badge>}
+      {step.thread > 0 && step.kind !== "tool" && <ThreadBadge thread={step.thread} />}
       <span class="grow truncate">
         {step.kind === "tool" && <span class="step-name">{titleOf(step)}</span>}
-        <span class="step-gist">{gistOf(step)}</span>
+        <span class={step.text ? "step-words" : undefined}>{gistOf(step)}</span>
       </span>
       {step.files && <Mark icon="file" tone="neutral" label={`Changed ${plural(step.files.length, "file")}`} />}
       {outcome ? (
@@ -105,9 +117,9 @@ export function StepRow(props: Props): JSX.Element {
       ) : (
         finding && <Mark icon="warning" tone={toneOf(finding)} label={found} />
       )}
-      {isHistory && <Mark icon="clock" tone="neutral" label="history" />}
       {!isHistory && step.source !== "live" && <SourceBadge source={step.source} />}
       {step.level && step.level !== "none" && <LevelBadge level={step.level} short />}
+      {isHistory && <Mark icon="clock" tone="neutral" label="history" />}
       {longestMs > 0 && (
         <span class="step-time">
           {step.durationMs !== undefined && (

@@ -61,12 +61,15 @@ export function Timeline({ cache, run, selected, findings, longestMs, onSelect }
     measure();
   }, [turns.length]);
 
+  const earlierSelected = useRef(0);
   useLayoutEffect(() => {
     const box = list.current;
     if (!box) return;
     const [least, most] = [topOf(selected + 2, turns) - box.clientHeight, topOf(selected - 1, turns)];
     const near = Math.min(Math.max(box.scrollTop, least), most);
-    box.scrollTop = Math.abs(near - box.scrollTop) > 4 * rowHeight ? (least + most) / 2 : near;
+    const isJump = Math.abs(selected - earlierSelected.current) > 1 && near !== box.scrollTop;
+    earlierSelected.current = selected;
+    box.scrollTop = isJump ? (least + most) / 2 : near;
     measure();
   }, [selected]);
 
@@ -80,7 +83,7 @@ export function Timeline({ cache, run, selected, findings, longestMs, onSelect }
   const rows: JSX.Element[] = [];
   for (let at = first; at <= last; at++) {
     const step = cache.steps.get(at);
-    if (step?.userText) rows.push(<TurnRow key={`turn ${at}`} run={run} step={step} onSelect={onSelect} />);
+    if (step?.userText) rows.push(<TurnRow key={`turn ${at}`} {...{ cache, run, step, onSelect }} />);
     rows.push(
       step ? (
         <StepRow

@@ -49,7 +49,9 @@ const levels: Record<string, Look & { short: string }> = {
 };
 
 export function LevelBadge({ level, short }: { level: string; short?: boolean }): JSX.Element {
-  return <Badge {...levels[level]}>{(short && levels[level]?.short) || level}</Badge>;
+  return (
+    <Badge {...levels[level]}>{(short && levels[level]?.short) || (level === "none" ? "no effects" : level)}</Badge>
+  );
 }
 
 const sources: Record<string, Look> = {

@@ -177,7 +177,7 @@ func TestAnImportedForkKeepsItsMainConversation(t *testing.T) {
 	s.replay(0, "--from", "tool:calc", "--driver", "loop", "--tool-policy", "reuse_result")
 	s.id = s.Last()
 	other, _ := s.handOver()
-	other.Contains(other.Retake(0, "export", other.id, "--format", "messages").Stdout, "found")
+	other.Contains(other.Retake(0, "export", other.id, "--format", "messages").Stdout, `"content":"user of the subagent"`)
 }
 
 func TestAScriptsInnerCallsAndImagesTravel(t *testing.T) {

@@ -1,7 +1,123 @@
+import "../fork/fork.css";
+import "./bisect.css";
 import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { get, messageOf, post, runPath } from "../api/client.ts";
+import type { BisectInfo, BisectList, BisectSpec, RunInfo } from "../api/types.ts";
+import { useAction } from "../fork/action.ts";
+import { Select } from "../fork/controls.tsx";
+import { links, useTitle } from "../router.ts";
+import { Button, Empty, ErrorState, Loading, Notice, oneLine, plural, useLoad, visible } from "../ui/index.ts";
+import { BisectForm, usualBudget } from "./bisect-form.tsx";
+import { Finding } from "./finding.tsx";
 
-import { Empty } from "../ui/index.ts";
+export function BisectView({ run }: { run: string }): JSX.Element {
+  useTitle(`Bisect ${run}`);
+  const info = useLoad((signal) => get<RunInfo>(runPath(run), {}, signal), [run]);
+  if (info.error) return <ErrorState error={info.error} retry={info.reload} />;
+  return info.value ? <Bisects run={info.value} /> : <Loading />;
+}
 
-export function BisectView(_props: { run: string }): JSX.Element {
-  return <Empty title="Not built yet" />;
+// A bisect goes on only under the same settings, and its saved state has just their hash.
+const specKey = (run: string): string => `retake.bisect.${run}`;
+const lastSpec = (run: string): BisectSpec => JSON.parse(localStorage.getItem(specKey(run)) ?? '{"check":""}');
+
+const [busyPollMs, idlePollMs] = [700, 5000];
+
+function Bisects({ run: { runId: run, agent, totals } }: { run: RunInfo }): JSX.Element {
+  const loaded = useLoad((signal) => get<BisectList>(runPath(run, "bisects"), {}, signal), [run]);
+  const bisects = loaded.value?.bisects ?? [];
+  const runsHere = loaded.value?.running ?? false;
+  const busy = runsHere || bisects.some(({ running }) => running);
+  useEffect(() => {
+    if (loaded.loading) return;
+    const timer = setTimeout(loaded.reload, busy ? busyPollMs : idlePollMs);
+    return () => clearTimeout(timer);
+  }, [loaded.loading, loaded.value, loaded.error]);
+
+  const [chosen, setChosen] = useState(0);
+  const bisect = bisects[chosen];
+  const [form, setForm] = useState(() => ({ key: 0, initial: lastSpec(run) }));
+  function resume({ check, forks, budget }: BisectInfo): void {
+    const last = lastSpec(run);
+    const initial = {
+      ...(last.check === check && last),
+      check,
+      budget: forks < budget ? budget : budget + usualBudget,
+    };
+    setForm({ key: form.key + 1, initial });
+  }
+  function started(spec: BisectSpec): void {
+    localStorage.setItem(specKey(run), JSON.stringify(spec));
+    setChosen(0);
+    loaded.reload();
+  }
+  const cancelling = useAction();
+  const cancel = (): Promise<void> => post(runPath(run, "bisects", "cancel")).then(loaded.reload);
+  const problem = cancelling.error ?? (loaded.error ? messageOf(loaded.error) : loaded.value?.error);
+  return (
+    <div class="page stack bisect">
+      <div class="row">
+        <h1>Bisect</h1>
+        <a class="mono" href={links.run(run)}>
+          {run}
+        </a>
+        <span class="grow truncate muted">
+          {oneLine(agent)} · {plural(totals.steps, "step")}
+        </span>
+      </div>
+      <div class="bisect-columns">
+        <div class="stack">
+          {problem && <Notice tone="bad">{visible(problem)}</Notice>}
+          {bisects.length > 1 && (
+            <Select
+              label="Bisects of this run"
+              options={bisects.map(({ check, forks }, at) => [
+                String(at),
+                `${oneLine(check, 60)} (${plural(forks, "fork")})`,
+              ])}
+              value={String(chosen)}
+              onChange={(at) => setChosen(Number(at))}
+            />
+          )}
+          {bisect ? (
+            <Finding bisect={bisect} steps={totals.steps}>
+              {runsHere ? (
+                <Button icon="stop" disabled={cancelling.busy} onClick={cancelling.onClick(cancel)}>
+                  Cancel bisect
+                </Button>
+              ) : (
+                !busy &&
+                !bisect.settled && (
+                  <Button icon="play" onClick={() => resume(bisect)}>
+                    Resume…
+                  </Button>
+                )
+              )}
+            </Finding>
+          ) : runsHere || (!loaded.value && !problem) ? (
+            <Loading />
+          ) : (
+            <div class="card">
+              <Empty title="Find the step that doomed this run">
+                <p>
+                  A bisect forks the run at several steps, and judges each fork with your check. Forks from before the
+                  mistake often pass, and those from after it do not.
+                </p>
+                <p>The forks call the live model. You see the likely tokens first.</p>
+              </Empty>
+            </div>
+          )}
+        </div>
+        <BisectForm
+          key={form.key}
+          run={run}
+          initial={form.initial}
+          resumed={form.key > 0}
+          busy={busy}
+          onStarted={started}
+        />
+      </div>
+    </div>
+  );
 }

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Detail } from "../api/types.ts";
-import { Empty } from "../ui/index.ts";
+import { ForkForm } from "./fork-form.tsx";
 
 interface Props {
   /** Its checkpoint is the one to fork from. */
@@ -9,6 +9,13 @@ interface Props {
 }
 
 /** Fills a scrolling column about 440 px wide, with its own heading and padding. It is keyed by checkpoint. */
-export function ForkPanel(_props: Props): JSX.Element {
-  return <Empty title="Not built yet" />;
+export function ForkPanel({ detail: { run, checkpoint }, onClose }: Props): JSX.Element {
+  return (
+    <ForkForm
+      run={run.runId}
+      initial={{ from: checkpoint.id }}
+      title={`Fork from step ${checkpoint.step}`}
+      onClose={onClose}
+    />
+  );
 }

@@ -1,6 +1,12 @@
 import type { JSX } from "preact";
-import type { Output, Question, RunInfo } from "../api/types.ts";
-import { Empty } from "../ui/index.ts";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { get, post, runPath } from "../api/client.ts";
+import type { Output, Question, RunInfo, StartedWith } from "../api/types.ts";
+import { links } from "../router.ts";
+import { Button, LinkButton, Notice, StatusBadge, Text, useLoad, visible } from "../ui/index.ts";
+import { useAction } from "./action.ts";
+import { Confirmation } from "./confirmation.tsx";
+import { ForkForm } from "./fork-form.tsx";
 
 interface Props {
   run: RunInfo;
@@ -10,6 +16,138 @@ interface Props {
 }
 
 /** Fills the same column as the fork panel, for a fork that runs or has printed something. */
-export function LivePanel(_props: Props): JSX.Element {
-  return <Empty title="Not built yet" />;
+export function LivePanel({ run, output, questions }: Props): JSX.Element {
+  const started = useLoad((signal) => get<StartedWith>(runPath(run.runId, "spec"), {}, signal), [run.runId]);
+  const spec = started.value?.spec;
+  const [again, setAgain] = useState(false);
+  const cancelling = useAction();
+  const { parentRunId: parent, fromCheckpoint: from } = run;
+  if (again && parent) {
+    return (
+      <ForkForm
+        run={parent}
+        initial={spec ?? { from, driver: run.driver }}
+        title="Fork the parent again"
+        onClose={() => setAgain(false)}
+      />
+    );
+  }
+  const running = run.status === "running";
+  const [question] = running ? questions : [];
+  return (
+    <section class="fork" aria-label="This fork">
+      <header class="fork-head">
+        <h2>This fork</h2>
+        <span class="grow row" role="status">
+          {question ? <span class="badge tone-warn">waits for you</span> : <StatusBadge status={run.status} />}
+        </span>
+        {running && spec && (
+          <Button
+            icon="stop"
+            disabled={cancelling.busy}
+            onClick={cancelling.onClick(() => post(runPath(run.runId, "cancel")))}
+          >
+            Cancel fork
+          </Button>
+        )}
+      </header>
+      <div class="fork-section">
+        {cancelling.error && <Notice tone="bad">{visible(cancelling.error)}</Notice>}
+        {question && (
+          <Confirmation key={question.id} run={run.runId} question={question} waiting={questions.length - 1} />
+        )}
+        {run.error && run.status === "failed" && <Ending message={run.error.message} />}
+        {!running && parent && (
+          <div class="row">
+            {from && (
+              <Button
+                variant={run.status === "failed" ? "primary" : undefined}
+                icon="fork"
+                disabled={started.loading}
+                onClick={() => setAgain(true)}
+              >
+                {spec ? "Fork again with these settings" : "Fork again"}
+              </Button>
+            )}
+            <LinkButton icon="compare" href={links.compare(parent, run.runId)}>
+              Compare with parent
+            </LinkButton>
+          </div>
+        )}
+        {started.value && !spec && running && (
+          <Notice>Another process runs this fork. Its output and questions are there.</Notice>
+        )}
+        {spec && <Printed output={output} running={running} />}
+      </div>
+    </section>
+  );
+}
+
+/** A stop by policy ends with flags for the command line, which the form stands in for. */
+function Ending({ message }: { message: string }): JSX.Element {
+  if (!message.startsWith("stopped at ")) {
+    return (
+      <Notice tone="bad">
+        <Text text={message} />
+      </Notice>
+    );
+  }
+  const [why = "", ways] = message.replace("stopped at ", "").split("\nTo go on, add one of:\n");
+  return (
+    <>
+      <Notice tone="warn">
+        <strong>Policy stopped this fork, and nothing executed after that.</strong>
+        <Text text={why} />
+      </Notice>
+      {ways && (
+        <details class="fork-more">
+          <summary>Flags that would let it go on</summary>
+          <pre class="text">{visible(ways.replace(/^ {2}(--.*?) {2,}/gm, "$1\n  "))}</pre>
+        </details>
+      )}
+    </>
+  );
+}
+
+const [keptPieces, keptCharacters] = [200, 20_000];
+
+/** Follows the end of the output, unless the reader has scrolled up. */
+function Printed({ output, running }: { output: Output[]; running: boolean }): JSX.Element {
+  const log = useRef<HTMLDivElement>(null);
+  const following = useRef(true);
+  useLayoutEffect(() => {
+    if (following.current) log.current?.scrollTo(0, log.current.scrollHeight);
+  });
+  function scrolled({ scrollHeight, scrollTop, clientHeight }: HTMLElement): void {
+    following.current = scrollHeight - scrollTop - clientHeight < 24;
+  }
+  const first = Math.max(output.length - keptPieces, 0);
+  return (
+    <>
+      <h3>Output</h3>
+      <div
+        ref={log}
+        class="fork-output"
+        role="log"
+        aria-label="Output"
+        onScroll={(event) => scrolled(event.currentTarget)}
+      >
+        {first > 0 && <p class="muted">Earlier output is left out.</p>}
+        {output.slice(first).map(({ kind, text }, at) => {
+          const shown =
+            (text.length > keptCharacters ? "…" : "") + visible(text.slice(-keptCharacters).trimEnd().toWellFormed());
+          return kind === "warning" ? (
+            <Notice key={first + at} tone="warn">
+              {shown}
+            </Notice>
+          ) : (
+            <p key={first + at} class={kind === "note" ? "text muted" : "text"}>
+              {shown}
+            </p>
+          );
+        })}
+        {output.length === 0 && <p class="muted">{running ? "Nothing yet." : "The fork printed nothing."}</p>}
+      </div>
+    </>
+  );
 }

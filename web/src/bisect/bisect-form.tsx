@@ -1,0 +1,154 @@
+import type { JSX } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { post, runPath } from "../api/client.ts";
+import type { BisectPlan, BisectSpec, ForkSpec } from "../api/types.ts";
+import { useAction } from "../fork/action.ts";
+import { Checkbox } from "../fork/controls.tsx";
+import { DriverSelect } from "../fork/driver.tsx";
+import { Policies } from "../fork/policies.tsx";
+import { useEditable, usePlan } from "../fork/use-plan.ts";
+import { Button, CopyButton, Field, formatCount, Notice, plural, Text, visible } from "../ui/index.ts";
+
+export const usualBudget = 60;
+
+interface Props {
+  run: string;
+  initial: BisectSpec;
+  /** The settings are those of a saved bisect, whose check is whole, so the estimate is made at once. */
+  resumed: boolean;
+  /** Another bisect of the run is under way. */
+  busy: boolean;
+  onStarted: (spec: BisectSpec) => void;
+}
+
+export function BisectForm({ run, initial, resumed, busy, onStarted }: Props): JSX.Element {
+  const [check, setCheck] = useState(initial.check);
+  const [budget, setBudget] = useState(String(initial.budget ?? usualBudget));
+  const [restart, setRestart] = useState(false);
+  const [forks, setForks] = useState(initial.forks ?? {});
+  const change = (change: ForkSpec): void => setForks((forks) => ({ ...forks, ...change }));
+  const spec: BisectSpec = { check, budget: Number(budget), restart, forks };
+  const key = JSON.stringify(spec);
+  const editable = useEditable(run, { from: "0", driver: forks.driver }).value;
+  const tools = usePlan(run, { ...forks, from: "0" });
+
+  // An estimate runs the check, so it is never made of a command that is half typed.
+  const [estimate, setEstimate] = useState<{ key: string; plan: BisectPlan }>();
+  const plan = estimate?.key === key ? estimate.plan : undefined;
+  const action = useAction();
+  const review = async (): Promise<void> =>
+    setEstimate({ key, plan: await post(runPath(run, "bisects", "plan"), spec) });
+  async function start(): Promise<void> {
+    await post(runPath(run, "bisects"), spec);
+    setEstimate(undefined);
+    setRestart(false);
+    onStarted({ ...spec, restart: false });
+  }
+  const form = useRef<HTMLElement>(null);
+  useEffect(() => {
+    if (!resumed) return;
+    form.current?.focus();
+    void action.run(review);
+  }, []);
+  const badBudget = !/^[1-9]\d*$/.test(budget);
+  const idle = !busy && !action.busy;
+  return (
+    <section ref={form} tabIndex={-1} class="bisect-form" aria-label="Bisect settings">
+      <div class="fork-section">
+        <Field
+          label="Check"
+          hint="A shell command that exits 0 for a good run. It gets the final answer on stdin, and runs unconfined."
+        >
+          {(control) => (
+            <textarea
+              {...control}
+              class="input mono"
+              placeholder="grep -q refunded"
+              spellcheck={false}
+              value={check}
+              onInput={(event) => setCheck(event.currentTarget.value)}
+            />
+          )}
+        </Field>
+        <Field label="Budget, in forks" error={badBudget ? "Give a whole number from 1." : undefined}>
+          {(control) => (
+            <input
+              {...control}
+              type="number"
+              min={1}
+              value={budget}
+              onInput={(event) => setBudget(event.currentTarget.value)}
+            />
+          )}
+        </Field>
+        {editable && <DriverSelect editable={editable} draft={forks} change={change} batch />}
+        <Checkbox checked={restart} onChange={setRestart}>
+          Start over, without the forks of an equal bisect
+        </Checkbox>
+      </div>
+      <div class="fork-section">
+        <div>
+          <h3>Tools</h3>
+          <p class="field-hint">
+            Nobody is asked, nothing irreversible executes, and an undeclared tool needs a policy. A tool that executes
+            does so in every fork.
+          </p>
+        </div>
+        {tools.error && <Notice tone="bad">{visible(tools.error)}</Notice>}
+        {tools.value && <Policies plan={tools.value} draft={forks} change={change} batch />}
+      </div>
+      <footer class="fork-foot">
+        <div class="fork-verdict" aria-live="polite">
+          {action.error && (
+            <Notice tone="bad">
+              <Text text={action.error} />
+            </Notice>
+          )}
+          {plan ? (
+            <Cost plan={plan} budget={Number(budget)} />
+          ) : (
+            !action.error && <p class="muted">The estimate tries the check on this run, and makes no fork.</p>
+          )}
+        </div>
+        <div class="row">
+          <Button
+            variant={plan ? undefined : "primary"}
+            disabled={!idle || !check.trim() || badBudget}
+            onClick={action.onClick(review)}
+          >
+            Estimate
+          </Button>
+          <Button
+            variant={plan && "primary"}
+            icon="play"
+            disabled={!idle || !plan?.forks}
+            onClick={action.onClick(start)}
+          >
+            Start bisect
+          </Button>
+          <span class="grow" />
+          {plan && <CopyButton text={plan.command}>Copy command</CopyButton>}
+        </div>
+      </footer>
+    </section>
+  );
+}
+
+function Cost({ plan, budget }: { plan: BisectPlan; budget: number }): JSX.Element {
+  if (plan.forks === 0)
+    return <Notice>An equal bisect is settled, or has spent this budget. Raise the budget, or start over.</Notice>;
+  return (
+    <>
+      <p>
+        <strong>About {formatCount(plan.tokens)} tokens</strong>, if all of {plural(plan.forks, "fork")} are needed,
+        among {plural(plan.checkpoints, "checkpoint")}.
+        {plan.forks < budget && ` It goes on from the ${plural(budget - plan.forks, "fork")} already made.`}
+      </p>
+      {plan.notes.map((note) => (
+        <Notice key={note} tone="warn">
+          {visible(note.charAt(0).toUpperCase() + note.slice(1))}
+        </Notice>
+      ))}
+    </>
+  );
+}

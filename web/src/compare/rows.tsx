@@ -1,0 +1,134 @@
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { formatJSON } from "../api/json.ts";
+import type { DiffPage, DiffRow, Step } from "../api/types.ts";
+import { links } from "../router.ts";
+import { Badge, Icon, LevelBadge, oneLine, plural, SourceBadge, Text } from "../ui/index.ts";
+import { Changes } from "./changes.tsx";
+import { type Stretch, stretches } from "./fold.ts";
+import { type Side, SideMark, sides } from "./side.tsx";
+
+/** A row to scroll to. Each jump is a new object, so that it can be made twice. */
+export interface Jump {
+  row: number;
+}
+
+interface Props {
+  page: DiffPage;
+  from: number;
+  jump?: Jump;
+}
+
+export function Rows(props: Props): JSX.Element {
+  return (
+    <ol class="diff-rows" aria-label="Aligned steps">
+      {stretches(props.page.steps, props.from).map((stretch) => (
+        <StretchRows key={stretch.at} {...props} stretch={stretch} />
+      ))}
+    </ol>
+  );
+}
+
+function StretchRows({ stretch: { at, rows, equal }, ...props }: Props & { stretch: Stretch }): JSX.Element {
+  const [open, setOpen] = useState(false);
+  const folds = equal && rows.length > 1;
+  const holdsJump = props.jump !== undefined && props.jump.row >= at && props.jump.row < at + rows.length;
+  useLayoutEffect(() => setOpen((open) => open || holdsJump), [props.jump]);
+  const tools = new Set(rows.flatMap(({ a }) => a?.tool ?? []));
+  return (
+    <>
+      {folds && (
+        <li>
+          <button type="button" class="diff-fold" aria-expanded={open} onClick={() => setOpen(!open)}>
+            <Icon name={open ? "down" : "right"} />
+            <span>{plural(rows.length, "equal step")}</span>
+            <span class="truncate mono">{oneLine([...tools].join(", "))}</span>
+          </button>
+        </li>
+      )}
+      {(open || !folds) && rows.map((row, i) => <Row key={at + i} {...props} row={row} at={at + i} />)}
+    </>
+  );
+}
+
+const marks: Record<string, [sign: string, meaning: string]> = {
+  same: ["=", "Equal"],
+  changed: ["≠", "Changed"],
+  only_a: ["−", "Only in A"],
+  only_b: ["+", "Only in B"],
+};
+
+function Row({ page, row, at, jump }: Props & { row: DiffRow; at: number }): JSX.Element {
+  const item = useRef<HTMLLIElement>(null);
+  useLayoutEffect(() => {
+    if (jump?.row === at) item.current?.focus();
+  }, [jump]);
+  const [sign, meaning] = marks[row.status] ?? [];
+  const flags = [
+    page.firstDivergence?.row === at && "First difference",
+    page.firstWrite?.row === at && !page.firstWrite.undeclared && "First write that differs",
+  ].filter(Boolean);
+  return (
+    <li ref={item} class={`diff-row is-${row.status}`} tabIndex={-1}>
+      {flags.length > 0 && <strong class="diff-flag">{flags.join(" · ")}</strong>}
+      <span class="diff-sign" role="img" aria-label={meaning} title={meaning}>
+        {sign}
+      </span>
+      {sides.map((side) => {
+        const step = row[side];
+        return step ? (
+          <Cell key={side} run={page[side].run.runId} {...{ row, step, side }} />
+        ) : (
+          <div key={side} class="diff-cell is-absent" />
+        );
+      })}
+    </li>
+  );
+}
+
+interface CellProps {
+  run: string;
+  row: DiffRow;
+  step: Step;
+  side: Side;
+}
+
+function Cell({ run, row, step, side }: CellProps): JSX.Element {
+  const content: [part: string, label: string, text: string | undefined][] = [
+    ["message", "input", step.userText],
+    ["text", "says", step.text],
+    ["calls", "calls", step.calls?.join(", ")],
+    ["args", "args", formatJSON(step.args, 0)],
+    ["result", "result", step.result?.text ?? step.error?.message],
+  ];
+  const setup = row.changes.filter(({ part }) => !content.some(([known]) => known === part));
+  return (
+    <div class={`diff-cell side-${side}`}>
+      <div class="row">
+        <SideMark side={side} />
+        <a class="diff-step" href={links.run(run, step.step)}>
+          <span class="muted number">{step.step}</span>
+          <Icon name={step.tool ? "tool" : step.kind === "model" ? "model" : "exchange"} />
+          <span class="truncate">{oneLine(row.label)}</span>
+        </a>
+        {step.level && step.level !== "undeclared" && <LevelBadge level={step.level} short />}
+        {step.source !== "live" && step.source !== "history" && <SourceBadge source={step.source} />}
+        {step.outcome === "error" && <Badge tone="bad">error</Badge>}
+        {row.retried && <Badge>retried</Badge>}
+      </div>
+      <Changes changes={setup} side={side} />
+      {content.map(([part, label, text]) => {
+        const changes = row.changes.filter((change) => change.part === part);
+        if (changes.length > 0) return <Changes key={part} changes={changes} side={side} />;
+        return (
+          text && (
+            <div key={part} class={`step-part part-${part} is-equal`}>
+              <span>{label}</span>
+              <Text text={text} lines={2} />
+            </div>
+          )
+        );
+      })}
+    </div>
+  );
+}

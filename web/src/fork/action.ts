@@ -1,0 +1,28 @@
+import { useRef, useState } from "preact/hooks";
+import { messageOf } from "../api/client.ts";
+
+type Work = () => Promise<unknown>;
+
+export interface Action {
+  busy: boolean;
+  error?: string;
+  /** Does nothing while other work is under way. */
+  run(work: Work): Promise<void>;
+  /** Makes a click handler that also ignores the later clicks of a double click. */
+  onClick(work: Work): (event: MouseEvent) => void;
+}
+
+export function useAction(): Action {
+  const [state, setState] = useState<Pick<Action, "busy" | "error">>({ busy: false });
+  // The state would change only with the next render.
+  const working = useRef(false);
+  async function run(work: Work): Promise<void> {
+    if (working.current) return;
+    working.current = true;
+    setState({ busy: true });
+    const error = await work().then(() => undefined, messageOf);
+    working.current = false;
+    setState({ busy: false, error });
+  }
+  return { ...state, run, onClick: (work) => (event) => event.detail <= 1 && run(work) };
+}

@@ -1,0 +1,93 @@
+import type { JSX } from "preact";
+import type { Editable, ForkSpec } from "../api/types.ts";
+import { Button, Field } from "../ui/index.ts";
+import { Select } from "./controls.tsx";
+import { type Change, type EditName, isChanged } from "./spec.ts";
+
+interface Props {
+  editable: Editable;
+  draft: ForkSpec;
+  change: Change;
+}
+
+/** Offers the edits that fit the checkpoint, filled with what was recorded. */
+export function Edits(props: Props): JSX.Element {
+  const { editable, draft, change } = props;
+  const adds = editable.message === "";
+  return (
+    <>
+      <TextEdit {...props} name="args" label="Arguments" code />
+      <TextEdit
+        {...props}
+        name="result"
+        label="Result"
+        hint="The model gets this, and the call does not execute."
+        code
+      />
+      <TextEdit {...props} name="message" label={adds ? "Add a user message" : "User message"} />
+      <TextEdit
+        {...props}
+        name="system"
+        label="System prompt"
+        hint="It replaces the prompt in every live request of this thread."
+      />
+      {editable.model !== undefined && (
+        <div class="fork-pair">
+          <Field label="Model">
+            {(control) => (
+              <input
+                {...control}
+                spellcheck={false}
+                placeholder={draft.provider ? "The provider's choice" : editable.model}
+                value={draft.model ?? (draft.provider ? "" : editable.model)}
+                onInput={(event) => change({ model: event.currentTarget.value })}
+              />
+            )}
+          </Field>
+          {editable.providers.length > 0 && (
+            <Select
+              label="Provider"
+              options={[["", "As recorded"], ...editable.providers.map((id): [string, string] => [id, id])]}
+              value={draft.provider}
+              onChange={(provider) => change({ provider })}
+            />
+          )}
+        </div>
+      )}
+    </>
+  );
+}
+
+interface TextProps extends Props {
+  name: EditName;
+  label: string;
+  /** Shown once the text is changed. */
+  hint?: string;
+  code?: boolean;
+}
+
+function TextEdit({ editable, draft, change, name, label, hint, code }: TextProps): JSX.Element | null {
+  const recorded = editable[name];
+  if (recorded === undefined) return null;
+  const changed = isChanged(draft[name], recorded);
+  return (
+    <div class="fork-edit" data-changed={changed}>
+      <Field label={label} hint={changed && hint}>
+        {(control) => (
+          <textarea
+            {...control}
+            class={code ? "input mono" : "input"}
+            spellcheck={false}
+            value={draft[name] ?? recorded}
+            onInput={(event) => change({ [name]: event.currentTarget.value })}
+          />
+        )}
+      </Field>
+      {changed && (
+        <Button variant="quiet" small icon="reuse" onClick={() => change({ [name]: undefined })}>
+          Undo edit
+        </Button>
+      )}
+    </div>
+  );
+}

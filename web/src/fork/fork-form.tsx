@@ -1,0 +1,223 @@
+import "./fork.css";
+import type { JSX } from "preact";
+import { useId, useState } from "preact/hooks";
+import { post, runPath } from "../api/client.ts";
+import { useSource } from "../api/source.ts";
+import type { Editable, ForkPlan, ForkSpec, RunInfo } from "../api/types.ts";
+import { links, navigate } from "../router.ts";
+import {
+  Button,
+  Command,
+  CopyButton,
+  ErrorState,
+  Field,
+  Loading,
+  Notice,
+  oneLine,
+  plural,
+  useLoad,
+  visible,
+} from "../ui/index.ts";
+import { useAction } from "./action.ts";
+import { Checkbox } from "./controls.tsx";
+import { DriverSelect } from "./driver.tsx";
+import { Edits } from "./edits.tsx";
+import { isIrreversible, mayExecute, outlooks } from "./outlook.ts";
+import { PlanSummary } from "./plan-summary.tsx";
+import { Policies } from "./policies.tsx";
+import { type Change, specOf } from "./spec.ts";
+import { type Answer, useEditable, usePlan } from "./use-plan.ts";
+
+interface Props {
+  run: string;
+  initial: ForkSpec;
+  title: string;
+  onClose: () => void;
+}
+
+export function ForkForm({ run, initial, title, onClose }: Props): JSX.Element {
+  const [draft, setDraft] = useState(initial);
+  const change: Change = (change) => setDraft((draft) => ({ ...draft, ...change }));
+  const answer = useEditable(run, draft);
+  const editable = answer.value;
+  return (
+    <section class="fork" aria-label={title}>
+      <header class="fork-head">
+        <h2 class="grow">{title}</h2>
+        <Button variant="quiet" icon="close" title="Close" onClick={onClose} />
+      </header>
+      {editable ? (
+        <Fields {...{ run, editable, answer, draft, change }} />
+      ) : answer.error ? (
+        <ErrorState error={answer.error} retry={answer.reload} />
+      ) : (
+        <Loading />
+      )}
+    </section>
+  );
+}
+
+interface FieldsProps {
+  run: string;
+  editable: Editable;
+  answer: Answer<Editable>;
+  draft: ForkSpec;
+  change: Change;
+}
+
+function Fields(props: FieldsProps): JSX.Element {
+  const { run, editable, answer, draft, change } = props;
+  const spec = specOf(draft, editable);
+  const planned = usePlan(run, spec);
+  const plan = planned.value;
+  const current = answer.current && planned.current;
+  const refusal = answer.error ?? planned.error;
+  const starting = useAction();
+  const grave = plan && outlooks(plan).some((tool) => isIrreversible(tool) && mayExecute(tool));
+  async function start(): Promise<void> {
+    const fork = await post<RunInfo>(runPath(run, "forks"), spec);
+    navigate(links.run(fork.runId));
+  }
+  return (
+    <>
+      <div class="fork-section">
+        <Phases {...props} />
+        {plan && (
+          <p class="field-hint">
+            {plan.history > 0
+              ? `History: ${plural(plan.history, "step")} from the recording. From here on`
+              : "There is no history:"}{" "}
+            the model is live.
+          </p>
+        )}
+        <Edits {...props} />
+      </div>
+      <div class="fork-section">
+        <h3>Tools</h3>
+        {plan ? (
+          <Policies plan={plan} draft={draft} change={change} />
+        ) : (
+          <p class="muted">They are listed with the plan.</p>
+        )}
+      </div>
+      <div class="fork-section">
+        <HowItRuns {...props} />
+        {plan && <Notes plan={plan} />}
+        {plan && (
+          <details class="fork-more">
+            <summary>The same as a command</summary>
+            {current ? <Command text={plan.command} /> : <p class="muted">It comes with the plan.</p>}
+          </details>
+        )}
+      </div>
+      <footer class="fork-foot">
+        <div class="fork-verdict" aria-live="polite" aria-busy={!current && !refusal}>
+          {refusal ? <Notice tone="bad">{visible(refusal)}</Notice> : plan && <PlanSummary plan={plan} />}
+          {starting.error && <Notice tone="bad">{visible(starting.error)}</Notice>}
+        </div>
+        <div class="row">
+          <Button
+            variant={grave ? "danger" : "primary"}
+            icon={starting.busy ? "spinner" : grave ? "bolt" : "fork"}
+            disabled={!current || starting.busy}
+            onClick={starting.onClick(start)}
+          >
+            Start fork
+          </Button>
+          <span class="grow" />
+          {current && plan ? (
+            <CopyButton text={plan.command}>Copy command</CopyButton>
+          ) : refusal ? (
+            <Button variant="quiet" small onClick={answer.error ? answer.reload : planned.reload}>
+              Plan again
+            </Button>
+          ) : (
+            <span class="muted">Planning…</span>
+          )}
+        </div>
+      </footer>
+    </>
+  );
+}
+
+const phases: Record<string, string> = {
+  before_prompt_build: "At the user's turn",
+  before_model_call: "Before the model",
+  after_model_call: "After the reply",
+  before_tool_call: "Before the call",
+  after_tool_call: "After the result",
+};
+
+function Phases({ run, editable, answer, draft, change }: FieldsProps): JSX.Element {
+  const [source, name] = [useSource(), useId()];
+  const page = useLoad((signal) => source.steps(run, editable.step, 1, signal), [run, editable.step]);
+  const selected = answer.current ? editable.checkpoint : draft.from;
+  return (
+    <fieldset class="fork-phases" aria-label="Checkpoint">
+      {page.value?.checkpoints.map(({ id, phase }) => (
+        <label key={id} title={`${id} (${phase})`}>
+          {/* A message replaces the user's text at one phase, and is added to it at the next. */}
+          <input
+            type="radio"
+            name={name}
+            checked={id === selected}
+            onChange={() => change({ from: id, message: undefined })}
+          />
+          {phases[phase] ?? phase}
+        </label>
+      ))}
+    </fieldset>
+  );
+}
+
+function HowItRuns(props: FieldsProps): JSX.Element {
+  const { editable, draft, change } = props;
+  return (
+    <>
+      <DriverSelect {...props} />
+      {editable.driver !== "program" && (
+        <Checkbox checked={draft.continue} onChange={(checked) => change({ continue: checked })}>
+          Continue with the user's later turns, as recorded
+        </Checkbox>
+      )}
+      {editable.driver !== "loop" && (
+        <Checkbox checked={draft.acceptChanges} onChange={(acceptChanges) => change({ acceptChanges })}>
+          Serve the history even if the program's requests have changed
+        </Checkbox>
+      )}
+      {editable.model !== undefined && (
+        <details class="fork-more">
+          <summary>Request settings</summary>
+          <Field label="PATH=VALUE, one on each line">
+            {(control) => (
+              <textarea
+                {...control}
+                class="input mono"
+                placeholder="temperature=0"
+                spellcheck={false}
+                value={draft.set?.join("\n") ?? ""}
+                onInput={(event) => change({ set: event.currentTarget.value.split("\n") })}
+              />
+            )}
+          </Field>
+        </details>
+      )}
+    </>
+  );
+}
+
+function Notes({ plan: { notes, translation } }: { plan: ForkPlan }): JSX.Element {
+  return (
+    <>
+      {translation && (
+        <Notice tone={translation.dropped.length > 0 ? "warn" : "neutral"}>
+          {oneLine(`Goes to ${translation.provider}, model ${translation.model}, in ${translation.to}.`)}
+          {translation.dropped.map(({ what, count }) => `\nLost in translation: ${oneLine(what)} (${count})`)}
+        </Notice>
+      )}
+      {notes.map((note) => (
+        <Notice key={note}>{visible(note)}</Notice>
+      ))}
+    </>
+  );
+}

@@ -1,0 +1,56 @@
+import type { JSX } from "preact";
+import type { ForkPlan } from "../api/types.ts";
+import { Icon, type IconName, oneLine, type Tone } from "../ui/index.ts";
+import { isHarmless, isIrreversible, mayExecute, outlooks } from "./outlook.ts";
+
+interface LineProps {
+  tone: Tone;
+  icon: IconName;
+  label: string;
+  tools: { tool: string }[];
+}
+
+function Line({ tone, icon, label, tools }: LineProps): JSX.Element | null {
+  if (tools.length === 0) return null;
+  return (
+    <li class={`tone-${tone}`} data-grave={icon === "bolt"}>
+      <Icon name={icon} />
+      <span>
+        <strong>{label}</strong> <code>{tools.map(({ tool }) => oneLine(tool)).join(", ")}</code>
+      </span>
+    </li>
+  );
+}
+
+/** Says what can really execute, whichever calls the model makes, and where the recorded calls would halt. */
+export function PlanSummary({ plan }: { plan: ForkPlan }): JSX.Element {
+  const tools = outlooks(plan);
+  const live = tools.filter(mayExecute);
+  const asking = tools.filter(({ calls }) => calls.some(({ action }) => action === "ask"));
+  const stop = plan.calls.find(({ action }) => action === "block");
+  return (
+    <ul class="fork-summary" aria-label="Plan">
+      <Line
+        tone="bad"
+        icon="bolt"
+        label="Executes unasked, and cannot be undone:"
+        tools={live.filter(isIrreversible)}
+      />
+      <Line
+        tone="warn"
+        icon="warning"
+        label="Really executes:"
+        tools={live.filter((tool) => !isIrreversible(tool) && !isHarmless(tool))}
+      />
+      <Line tone="neutral" icon="play" label="May execute, and changes nothing:" tools={live.filter(isHarmless)} />
+      {live.length === 0 && (
+        <li class="tone-good">
+          <Icon name="check" />
+          <strong>No tool executes unless you confirm it.</strong>
+        </li>
+      )}
+      <Line tone="accent" icon="help" label="Asks you about:" tools={asking} />
+      <Line tone="bad" icon="blocked" label={`Would stop at step ${stop?.step}:`} tools={stop ? [stop] : []} />
+    </ul>
+  );
+}

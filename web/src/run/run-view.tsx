@@ -59,7 +59,7 @@ function OpenRun({ cache, run, checkpoint }: { cache: StepCache; run: RunInfo; c
   useShortcuts(shortcuts);
 
   const running = run.status === "running";
-  const showsLive = !exported && run.mode === "fork" && (running || live.output.length > 0);
+  const showsLive = !exported && run.mode === "fork" && (running || run.status === "failed" || live.output.length > 0);
   // A question cannot wait behind the form.
   const showsForm = forking && live.questions.length === 0;
   return (

@@ -1,14 +1,21 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Context, Exchange } from "../api/types.ts";
 import { Badge, Json, Notice, oneLine, plural, visible } from "../ui/index.ts";
 import { Disclosure, Messages, MessageView, Section } from "./message.tsx";
 
 const [messagesAtFirst, messagesPerClick] = [40, 200];
+const leadIn = 120;
 
 /** Everything that the model was given, and what it answered. */
 export function Conversation({ exchange, context }: { exchange: Exchange; context: Context }): JSX.Element {
   const [shown, setShown] = useState(messagesAtFirst);
+  const list = useRef<HTMLDivElement>(null);
+  // Whoever steps through a run wants to see what each request adds.
+  useLayoutEffect(() => {
+    const added = list.current?.querySelector<HTMLElement>('[data-change="added"]');
+    added?.closest(".inspector-body")?.scrollTo({ top: added.offsetTop - leadIn });
+  }, []);
   const { messages, system, tools } = context;
   // The opening and the latest messages matter most.
   const [gapStart, gapEnd] = [2, Math.max(2, messages.length - shown)];
@@ -51,7 +58,7 @@ export function Conversation({ exchange, context }: { exchange: Exchange; contex
             </Disclosure>
           )}
         </div>
-        <div class="messages">
+        <div ref={list} class="messages">
           {system && <MessageView message={{ role: "system", parts: [{ kind: "text", text: system }] }} />}
           {range(0, gapStart)}
           {gapEnd > gapStart && (

@@ -47,9 +47,9 @@ export function Disclosure({
   );
 }
 
-function PartView({ part }: { part: Part }): JSX.Element {
+function PartView({ part, speaker }: { part: Part; speaker: string }): JSX.Element {
   const { kind, text = "", tool = "", callId = "", result, raw } = part;
-  if (kind === "text") return <Text text={text} />;
+  if (kind === "text") return <Text text={text} lines={speaker === "system" ? 5 : undefined} />;
   if (kind === "reasoning")
     return (
       <div class="reasoning">
@@ -86,7 +86,7 @@ interface Props {
 
 export function MessageView({ message, number, change }: Props): JSX.Element {
   return (
-    <article class="message" data-role={message.role}>
+    <article class="message" data-role={message.role} data-change={change}>
       <header>
         <span class="message-role">{oneLine(message.role, 20)}</span>
         {number && <span class="message-number number">{number}</span>}
@@ -94,7 +94,7 @@ export function MessageView({ message, number, change }: Props): JSX.Element {
       </header>
       <div class="pieces">
         {message.parts.map((part, at) => (
-          <PartView key={at} part={part} />
+          <PartView key={at} part={part} speaker={message.role} />
         ))}
         {message.parts.length === 0 && <p class="muted">Empty</p>}
       </div>

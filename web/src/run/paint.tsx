@@ -20,7 +20,7 @@ const colours = [undefined, "bad", "good", "warn", "info", "accent", "info", und
 /** Follows only the escapes that set a text colour, all of them readable. Those that move or erase stay spelled out. */
 export function paintTerminal(shown: string): ComponentChildren {
   let colour: string | undefined;
-  return shown.split(/␛\[([\d;]{0,24})m/).map((piece, at) => {
+  return shown.split(/‹ESC›\[([\d;]{0,24})m/).map((piece, at) => {
     if (at % 2 === 0)
       return colour ? (
         <span key={at} style={{ color: `var(--${colour})` }}>

@@ -1,4 +1,4 @@
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { useSource } from "../api/source.ts";
 import type { RunInfo } from "../api/types.ts";
@@ -25,6 +25,8 @@ interface Props {
   run: RunInfo;
   threads?: number;
   onHelp: () => void;
+  /** More buttons. */
+  children?: ComponentChildren;
 }
 
 function Parent({ id, checkpoint }: { id: string; checkpoint?: string }): JSX.Element {
@@ -33,7 +35,7 @@ function Parent({ id, checkpoint }: { id: string; checkpoint?: string }): JSX.El
   return <span>forked from {exported ? place : <a href={links.run(id, checkpoint)}>{place}</a>}</span>;
 }
 
-export function RunHeader({ run, threads = 1, onHelp }: Props): JSX.Element {
+export function RunHeader({ run, threads = 1, onHelp, children }: Props): JSX.Element {
   const { exported } = useSource();
   const [exporting, setExporting] = useState(false);
   const { steps, usage } = run.totals;
@@ -55,10 +57,8 @@ export function RunHeader({ run, threads = 1, onHelp }: Props): JSX.Element {
           </h1>
           <StatusBadge status={run.status} />
           {run.mode !== "live" && <Badge icon={run.mode === "fork" ? "fork" : undefined}>{run.mode}</Badge>}
-          <CopyButton text={run.runId} title="Copy the run's id">
-            <code>{run.runId}</code>
-          </CopyButton>
         </div>
+        {children}
         {!exported && (
           <>
             {run.parentRunId && (
@@ -74,9 +74,12 @@ export function RunHeader({ run, threads = 1, onHelp }: Props): JSX.Element {
             </Button>
           </>
         )}
-        <Button variant="quiet" icon="help" title="Keyboard shortcuts" onClick={onHelp} />
+        <Button class="run-help" variant="quiet" icon="help" title="Keyboard shortcuts" onClick={onHelp} />
       </div>
       <div class="run-facts">
+        <CopyButton text={run.runId} title="Copy the run's id">
+          <code>{run.runId}</code>
+        </CopyButton>
         <span>{plural(steps, "step")}</span>
         {threads > 1 && <span>{threads} threads</span>}
         {tookMs > 0 && (run.mode !== "import" || run.origin) && <span>{formatDuration(tookMs)}</span>}

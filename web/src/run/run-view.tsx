@@ -6,7 +6,7 @@ import type { Checkpoint, Detail, RunInfo } from "../api/types.ts";
 import { ForkPanel } from "../fork/fork-panel.tsx";
 import { LivePanel } from "../fork/live-panel.tsx";
 import { links, navigate, useTitle } from "../router.ts";
-import { Empty, ErrorState, Loading, Notice, oneLine } from "../ui/index.ts";
+import { Button, Empty, ErrorState, LinkButton, Loading, Notice, oneLine } from "../ui/index.ts";
 import { Inspector, type Pane, panes } from "./inspector.tsx";
 import { type Shortcut, ShortcutHelp, steppingShortcuts, useShortcuts } from "./keys.tsx";
 import { useLive } from "./live.ts";
@@ -37,6 +37,7 @@ function OpenRun({ cache, run, checkpoint }: { cache: StepCache; run: RunInfo; c
   const findings = outline.value?.findings;
   const [pane, setPane] = useState<Pane>("step");
   const [helping, setHelping] = useState(false);
+  const [outputHidden, setOutputHidden] = useState(false);
   // The form keeps its checkpoint, so that a look at another step loses no edit.
   const [forking, setForking] = useState<Detail>();
 
@@ -59,12 +60,24 @@ function OpenRun({ cache, run, checkpoint }: { cache: StepCache; run: RunInfo; c
   useShortcuts(shortcuts);
 
   const running = run.status === "running";
-  const showsLive = !exported && run.mode === "fork" && (running || run.status === "failed" || live.output.length > 0);
+  const hasOutput = !exported && run.mode === "fork" && (running || run.status === "failed" || live.output.length > 0);
+  const showsLive = hasOutput && (running || !outputHidden);
   // A question cannot wait behind the form.
   const showsForm = forking && live.questions.length === 0;
   return (
     <div class="run-view">
-      <RunHeader run={run} threads={outline.value?.threads} onHelp={() => setHelping(true)} />
+      <RunHeader run={run} threads={outline.value?.threads} onHelp={() => setHelping(true)}>
+        {running && checkpoint !== undefined && (
+          <LinkButton icon="down" href={links.run(run.runId)}>
+            Follow
+          </LinkButton>
+        )}
+        {hasOutput && !running && !forking && (
+          <Button icon="tool" onClick={() => setOutputHidden(!outputHidden)}>
+            {outputHidden ? "Show output" : "Hide output"}
+          </Button>
+        )}
+      </RunHeader>
       {live.trouble && running && <Notice tone="warn">{live.trouble}</Notice>}
       <div class="run-columns">
         <Navigator {...{ cache, run, outline, selected }} onSelect={select} />

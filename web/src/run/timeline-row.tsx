@@ -115,7 +115,7 @@ export function StepRow(props: Props): JSX.Element {
       {outcome ? (
         <Mark {...outcome} label={found || outcome.label} />
       ) : (
-        finding && <Mark icon="warning" tone={toneOf(finding)} label={found} />
+        finding && <Mark icon={toneOf(finding) === "bad" ? "error" : "warning"} tone={toneOf(finding)} label={found} />
       )}
       {!isHistory && step.source !== "live" && <SourceBadge source={step.source} />}
       {step.level && step.level !== "none" && <LevelBadge level={step.level} short />}

@@ -4,9 +4,7 @@ const disguises = /[^\P{Cc}\n\t]|[\p{Bidi_Control}\u200b\u2028\u2029\u2060-\u206
 export function visible(text: string): string {
   return text.replaceAll("\r\n", "\n").replace(disguises, (character) => {
     const code = character.codePointAt(0) ?? 0;
-    return code < 0x20
-      ? String.fromCodePoint(0x2400 + code)
-      : `‹U+${code.toString(16).toUpperCase().padStart(4, "0")}›`;
+    return code === 0x1b ? "‹ESC›" : `‹U+${code.toString(16).toUpperCase().padStart(4, "0")}›`;
   });
 }
 

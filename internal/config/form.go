@@ -146,7 +146,7 @@ func (f *userFile) saved(path keyPath) (value any) {
 	return hideInURL(text)
 }
 
-// written returns a value of a file unchecked, with the keys of its items in their usual case.
+// written returns a value of a file unchecked, with its keys and choices in their usual case.
 func (k *key) written(node hujson.Value) any {
 	switch inner := node.Value.(type) {
 	case *hujson.Array:
@@ -159,16 +159,18 @@ func (k *key) written(node hujson.Value) any {
 		fields := map[string]any{}
 		for _, member := range inner.Members {
 			name := k.written(member.Name).(string)
-			if field := cmp.Or(k.item, k).find(name); field != nil {
-				name = field.name
-			}
-			fields[name] = k.written(member.Value)
+			field := cmp.Or(cmp.Or(k.item, k).find(name), &key{name: name})
+			fields[field.name] = field.written(member.Value)
 		}
 		return fields
 	}
 	var value any
 	if literal := node.Value.(hujson.Literal); json.Unmarshal(literal, &value) != nil {
 		return literal.String() // A number out of range.
+	}
+	text, _ := value.(string)
+	if at := slices.IndexFunc(k.enum, func(choice string) bool { return strings.EqualFold(choice, text) }); at >= 0 {
+		return k.enum[at]
 	}
 	return value
 }

@@ -45,7 +45,19 @@ export function Control(props: ControlProps): JSX.Element {
   }
   const shared = { ...typed, placeholder: String(field.default) || "Not set", spellcheck: false };
   if (field.secret && !draft.startsWith("$")) {
-    return <input {...shared} class="input" type="password" autocomplete="new-password" />;
+    // The stars are not the secret, so they cannot be edited. Only Reset removes it.
+    const hidden = field.saved === "***" && draft === field.saved;
+    return (
+      <input
+        {...shared}
+        class="input"
+        type="password"
+        autocomplete="new-password"
+        value={hidden ? "" : draft}
+        placeholder={hidden ? "Hidden. Type to replace it" : shared.placeholder}
+        onInput={({ currentTarget }) => onChange(currentTarget.value || (field.saved === "***" ? field.saved : ""))}
+      />
+    );
   }
   return <input {...shared} class={`input ${field.type === "integer" ? "number" : ""}`} autocomplete="off" />;
 }
@@ -68,8 +80,8 @@ function Rules({ field, rules, invalid, onChange }: ControlProps & { rules: Rule
           <input
             class="input mono grow"
             aria-label={`First words of rule ${at + 1}`}
-            aria-invalid={invalid && !rule.words.trim()}
-            placeholder="git push"
+            aria-invalid={invalid}
+            placeholder="The first words of a command"
             spellcheck={false}
             value={rule.words}
             onInput={({ currentTarget }) => onChange(rules.with(at, { ...rule, words: currentTarget.value }))}

@@ -14,9 +14,6 @@ interface Rule {
   Decision: string;
 }
 
-const choiceOf = (field: FormField, value: unknown): string | undefined =>
-  field.choices?.find((choice) => choice.toLowerCase() === String(value).trim().toLowerCase());
-
 const quoted = (word: string): string => (/^[^\s"]+$/.test(word) ? word : JSON.stringify(word));
 
 function unquoted(word: string): string {
@@ -37,10 +34,10 @@ export function toDraft(field: FormField, value: unknown = field.saved ?? field.
     case "rules":
       return (value as Rule[]).map(({ Prefix, Decision }) => ({
         words: Prefix.map(quoted).join(" "),
-        decision: choiceOf(field, Decision) ?? Decision,
+        decision: Decision,
       }));
     default:
-      return field.choices ? (choiceOf(field, value) ?? String(field.value)) : String(value);
+      return String(field.choices?.includes(String(value)) === false ? field.value : value);
   }
 }
 
@@ -48,7 +45,9 @@ export function toDraft(field: FormField, value: unknown = field.saved ?? field.
 export function toValue(field: FormField, draft: Draft): unknown {
   if (Array.isArray(draft)) {
     const words = (text: string): string[] => (text.match(/"(?:[^"\\]|\\.)*"|\S+/g) ?? []).map(unquoted);
-    const rules = draft.map((rule): Rule => ({ Prefix: words(rule.words), Decision: rule.decision }));
+    const rules = draft
+      .map((rule): Rule => ({ Prefix: words(rule.words), Decision: rule.decision }))
+      .filter(({ Prefix }) => Prefix.length > 0);
     return rules.length > 0 ? rules : null;
   }
   if (typeof draft !== "string") return draft;

@@ -103,7 +103,7 @@ function ToolsForm({ first }: { first: ToolSettings }): JSX.Element {
           <p class="muted">Settings › General</p>
           <h1>Tools</h1>
           <p class="muted settings-file">
-            Saved to <code>{visible(settings.file)}</code>, with its comments kept.
+            Changes go to <code>{visible(settings.file)}</code>, which keeps its comments.
             <CopyButton text={settings.file} title="Copy the path" />
           </p>
         </header>

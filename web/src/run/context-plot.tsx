@@ -58,7 +58,7 @@ export function ContextPlot({ outline, total, selected, onSelect }: Props): JSX.
   const [pointed, setPointed] = useState<number>();
   if (!plot) {
     return (
-      <figure class="plot">
+      <figure class="sizes">
         <figcaption>
           <h2>Context size</h2>
           {outline ? "no model calls" : "reading the run…"}
@@ -72,7 +72,7 @@ export function ContextPlot({ outline, total, selected, onSelect }: Props): JSX.
   }
   const point = plot.points.findLast(({ step }) => step <= (pointed ?? selected));
   return (
-    <figure class="plot">
+    <figure class="sizes">
       <figcaption>
         <h2>Context size</h2>
         <span class="grow truncate">
@@ -82,7 +82,7 @@ export function ContextPlot({ outline, total, selected, onSelect }: Props): JSX.
       </figcaption>
       {/* The arrow keys reach it through the view's own keys. */}
       <div
-        class="plot-area"
+        class="sizes-area"
         role="slider"
         tabIndex={0}
         aria-label="Step, on the plot of context size"
@@ -94,14 +94,14 @@ export function ContextPlot({ outline, total, selected, onSelect }: Props): JSX.
         onPointerUp={(event) => event.button === 0 && onSelect(stepUnder(event))}
       >
         <svg viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true">
-          <path class="plot-fill" d={plot.area} />
-          <path class="plot-others" d={plot.others} />
-          <path class="plot-line" d={plot.line} />
-          <path class="plot-tick tone-warn" d={plot.warnings} />
-          <path class="plot-tick tone-bad" d={plot.failures} />
-          {pointed !== undefined && <path class="plot-pointer" d={`M${plot.x(pointed)} 0v100`} />}
-          <path class="plot-cursor" d={`M${plot.x(selected)} 0v100`} />
-          {point && <path class="plot-dot" d={`M${plot.x(point.step)} ${plot.y(point.size)}h0`} />}
+          <path class="sizes-fill" d={plot.area} />
+          <path class="sizes-others" d={plot.others} />
+          <path class="sizes-line" d={plot.line} />
+          <path class="sizes-tick tone-warn" d={plot.warnings} />
+          <path class="sizes-tick tone-bad" d={plot.failures} />
+          {pointed !== undefined && <path class="sizes-pointer" d={`M${plot.x(pointed)} 0v100`} />}
+          <path class="sizes-cursor" d={`M${plot.x(selected)} 0v100`} />
+          {point && <path class="sizes-dot" d={`M${plot.x(point.step)} ${plot.y(point.size)}h0`} />}
         </svg>
       </div>
     </figure>

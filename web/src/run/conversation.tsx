@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Context, Exchange } from "../api/types.ts";
 import { Badge, Json, Notice, oneLine, plural, visible } from "../ui/index.ts";
+import { nameResults } from "./describe.ts";
 import { Disclosure, Messages, MessageView, Section } from "./message.tsx";
 
 const [messagesAtFirst, messagesPerClick] = [40, 200];
@@ -16,7 +17,8 @@ export function Conversation({ exchange, context }: { exchange: Exchange; contex
     const added = list.current?.querySelector<HTMLElement>('[data-change="added"]');
     added?.closest(".inspector-body")?.scrollTo({ top: added.offsetTop - leadIn });
   }, []);
-  const { messages, system, tools } = context;
+  const { system, tools } = context;
+  const messages = useMemo(() => nameResults(context.messages), [context]);
   // The opening and the latest messages matter most.
   const [gapStart, gapEnd] = [2, Math.max(2, messages.length - shown)];
   const changes = new Map(

@@ -1,5 +1,5 @@
 import { formatJSON, isObject } from "../api/json.ts";
-import type { Finding, Step } from "../api/types.ts";
+import type { Finding, Message, Step } from "../api/types.ts";
 import { type IconName, oneLine, type Tone } from "../ui/index.ts";
 
 /** The step that a step number or a checkpoint's id names. Only the server can resolve tool:NAME. */
@@ -28,6 +28,7 @@ export function briefArgs(args: unknown): string {
 
 export function gistOf(step: Step): string {
   if (step.kind === "tool") return briefArgs(step.args);
+  if (step.kind === "model" && step.outcome === "pending") return "waiting for the reply…";
   const calls = step.calls && `→ ${step.calls.join(", ")}`;
   return oneLine(step.error?.message || step.text || calls || titleOf(step));
 }
@@ -43,4 +44,16 @@ const failures = ["blocked", "tool_error", "request_failed", "cut_off"];
 
 export function toneOf({ kind, recovered }: Finding): Tone {
   return failures.includes(kind) && !recovered ? "bad" : "warn";
+}
+
+/** Most protocols give a result only its call's id. Models repeat ids, so the latest call counts. */
+export function nameResults(messages: Message[]): Message[] {
+  const tools = new Map<string | undefined, string>();
+  return messages.map(({ role, parts }) => ({
+    role,
+    parts: parts.map((part) => {
+      if (part.tool) tools.set(part.callId, part.tool);
+      return part.kind === "result" ? { ...part, tool: tools.get(part.callId) } : part;
+    }),
+  }));
 }

@@ -54,8 +54,7 @@ export function FamilyList({ family, current }: { family: Family; current: RunIn
       {depth > 0 && <Icon name="fork" />}
       <span class="grow">
         <span class="mono">{run.runId}</span>
-        <br />
-        <span class="muted">
+        <span class="muted truncate side-note">
           {run.fromCheckpoint && `from step ${stepOf(run.fromCheckpoint)} · `}
           {plural(run.totals.steps, "step")} · {formatAgo(run.startedAt)}
         </span>

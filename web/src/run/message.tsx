@@ -60,7 +60,7 @@ function PartView({ part, speaker }: { part: Part; speaker: string }): JSX.Eleme
     return (
       <div>
         <div class="piece-label row">
-          {result ? "result of" : "calls"}
+          {result ? (tool ? "result of" : "result") : "calls"}
           <code class="tool-name truncate">{oneLine(tool)}</code>
           {result?.isError && <Badge tone="bad">error</Badge>}
           <code class="grow truncate call-id">{oneLine(callId)}</code>

@@ -16,6 +16,7 @@ interface Props {
   run: RunInfo;
   outline: Loaded<Outline | undefined>;
   selected: number;
+  following: boolean;
   onSelect: (step: number) => void;
 }
 
@@ -23,7 +24,7 @@ const pending = ({ error, reload }: Loaded<unknown>): JSX.Element =>
   error ? <ErrorState error={error} retry={reload} /> : <Loading />;
 
 /** The left column: the plot, and under it the steps, the findings or the forks. */
-export function Navigator({ cache, run, outline, selected, onSelect }: Props): JSX.Element {
+export function Navigator({ cache, run, outline, selected, following, onSelect }: Props): JSX.Element {
   const source = useSource();
   const [list, setList] = useState<List>("steps");
   const family = useLoad((signal) => source.family(run.runId, signal), [run.status, list === "forks"]);
@@ -62,7 +63,7 @@ export function Navigator({ cache, run, outline, selected, onSelect }: Props): J
       )}
       {list === "steps" && (
         <Timeline
-          {...{ cache, selected, onSelect }}
+          {...{ cache, selected, following, onSelect }}
           run={run.runId}
           findings={byStep}
           longestMs={Math.max(longestMs, cache.longestMs)}

@@ -1,9 +1,10 @@
 import type { ComponentChildren, JSX } from "preact";
+import { useMemo } from "preact/hooks";
 import type { Detail, Exchange, Finding, Inspection, Step } from "../api/types.ts";
 import { links } from "../router.ts";
 import { formatBytes, formatCount, formatDuration, Notice, oneLine, Text } from "../ui/index.ts";
 import { Arguments, Files, ResultView } from "./call.tsx";
-import { toneOf } from "./describe.ts";
+import { nameResults, toneOf } from "./describe.ts";
 import { Messages, Section } from "./message.tsx";
 
 const mostInputs = 8;
@@ -65,7 +66,7 @@ function ToolCall({ step }: { step: Step }): JSX.Element {
 }
 
 function ModelCall({ step, exchange }: { step: Step; exchange?: Exchange }): JSX.Element {
-  const messages = exchange?.context?.messages ?? [];
+  const messages = useMemo(() => nameResults(exchange?.context?.messages ?? []), [exchange]);
   const inputs = messages
     .slice(messages.findLastIndex(({ role }) => role === "assistant") + 1)
     .filter(({ role }) => role !== "system");

@@ -80,7 +80,11 @@ function OpenRun({ cache, run, checkpoint }: { cache: StepCache; run: RunInfo; c
       </RunHeader>
       {live.trouble && running && <Notice tone="warn">{live.trouble}</Notice>}
       <div class="run-columns">
-        <Navigator {...{ cache, run, outline, selected }} onSelect={select} />
+        <Navigator
+          {...{ cache, run, outline, selected }}
+          following={running && checkpoint === undefined}
+          onSelect={select}
+        />
         <section class="inspector" aria-label="Selected step" aria-busy={selection.loading}>
           {selection.foreign && (
             <Notice tone="warn">

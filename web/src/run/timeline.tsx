@@ -29,6 +29,8 @@ interface Props {
   cache: StepCache;
   run: string;
   selected: number;
+  /** Whether the selection moves by itself, with a run that goes on. */
+  following: boolean;
   /** The findings of the whole run, once the outline has come. */
   findings?: Map<number, Finding[]>;
   longestMs: number;
@@ -36,7 +38,7 @@ interface Props {
 }
 
 /** Only the rows in sight exist, and only their pages are fetched. */
-export function Timeline({ cache, run, selected, findings, longestMs, onSelect }: Props): JSX.Element {
+export function Timeline({ cache, run, selected, following, findings, longestMs, onSelect }: Props): JSX.Element {
   const list = useRef<HTMLDivElement>(null);
   const [sight, setSight] = useState({ top: 0, height: innerHeight });
   const { total, turns } = cache;
@@ -68,7 +70,9 @@ export function Timeline({ cache, run, selected, findings, longestMs, onSelect }
     const [least, most] = [topOf(selected + 2, turns) - box.clientHeight, topOf(selected - 1, turns)];
     const near = Math.min(Math.max(box.scrollTop, least), most);
     const isJump = Math.abs(selected - earlierSelected.current) > 1 && near !== box.scrollTop;
+    const hasScrolledAway = topOf(earlierSelected.current, turns) > box.scrollTop + box.clientHeight + turnHeight;
     earlierSelected.current = selected;
+    if (following && hasScrolledAway) return;
     box.scrollTop = isJump ? (least + most) / 2 : near;
     measure();
   }, [selected]);

@@ -5,6 +5,8 @@ import type { BisectPlan, BisectSpec, ForkSpec } from "../api/types.ts";
 import { useAction } from "../fork/action.ts";
 import { Checkbox } from "../fork/controls.tsx";
 import { DriverSelect } from "../fork/driver.tsx";
+import { withoutFlags } from "../fork/outlook.ts";
+import { Executing } from "../fork/plan-summary.tsx";
 import { Policies } from "../fork/policies.tsx";
 import { useEditable, usePlan } from "../fork/use-plan.ts";
 import { Button, CopyButton, Field, formatCount, Notice, plural, Text, visible } from "../ui/index.ts";
@@ -50,6 +52,7 @@ export function BisectForm({ run, initial, resumed, busy, onStarted }: Props): J
     form.current?.focus();
     void action.run(review);
   }, []);
+  useEffect(action.forget, [key]);
   const badBudget = !/^[1-9]\d*$/.test(budget);
   const idle = !busy && !action.busy;
   return (
@@ -90,8 +93,7 @@ export function BisectForm({ run, initial, resumed, busy, onStarted }: Props): J
         <div>
           <h3>Tools</h3>
           <p class="field-hint">
-            Nobody is asked, nothing irreversible executes, and an undeclared tool needs a policy. A tool that executes
-            does so in every fork.
+            Nobody is asked, nothing irreversible executes, and an undeclared tool needs a policy.
           </p>
         </div>
         {tools.error && <Notice tone="bad">{visible(tools.error)}</Notice>}
@@ -101,8 +103,13 @@ export function BisectForm({ run, initial, resumed, busy, onStarted }: Props): J
         <div class="fork-verdict" aria-live="polite">
           {action.error && (
             <Notice tone="bad">
-              <Text text={action.error} />
+              <Text text={withoutFlags(action.error).replaceAll("\n\n", "\n")} />
             </Notice>
+          )}
+          {tools.value && (
+            <ul class="fork-summary">
+              <Executing plan={tools.value} label="Really executes, in each fork:" />
+            </ul>
           )}
           {plan ? (
             <Cost plan={plan} budget={Number(budget)} />
@@ -121,7 +128,7 @@ export function BisectForm({ run, initial, resumed, busy, onStarted }: Props): J
           <Button
             variant={plan && "primary"}
             icon="play"
-            disabled={!idle || !plan?.forks}
+            disabled={!idle || !plan?.forks || !tools.current}
             onClick={action.onClick(start)}
           >
             Start bisect

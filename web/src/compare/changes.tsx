@@ -11,9 +11,11 @@ const mostFields = 6;
 
 /** Shows one side of each change, or both in one text. */
 export function Changes({ changes, side }: { changes: DiffChange[]; side?: Side }): JSX.Element {
+  const foreign = side && { a: "added", b: "removed" }[side];
+  const shown = changes.filter(({ segments }) => segments.some(({ op }) => op !== foreign));
   return (
     <>
-      {changes.map((change) => (
+      {shown.map((change) => (
         <div key={change.part} class={`step-part part-${change.part}`}>
           <span>{parts[change.part] ?? change.part}</span>
           {side || change.fields.length === 0 || change.fields.length > mostFields ? (

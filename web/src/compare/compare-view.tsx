@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { get } from "../api/client.ts";
 import type { DiffPage } from "../api/types.ts";
+import { Checkbox } from "../fork/controls.tsx";
 import { links, useTitle } from "../router.ts";
 import { Button, ErrorState, formatCount, LinkButton, Loading, Notice, Tabs, useLoad } from "../ui/index.ts";
 import { Files } from "./files.tsx";
@@ -31,6 +32,7 @@ export function CompareView({ a, b }: Pair): JSX.Element {
   const [wanted, setWanted] = useState<number>();
   const [jump, setJump] = useState<Jump>();
   const [tab, setTab] = useState<"steps" | "files">("steps");
+  const [foldsWording, setFoldsWording] = useState(false);
   const loaded = useLoad((signal) => load({ a, b }, wanted, signal), [a, b, wanted]);
   const page = loaded.value?.page;
   const from = loaded.value?.from ?? 0;
@@ -40,6 +42,7 @@ export function CompareView({ a, b }: Pair): JSX.Element {
     setTab("steps");
     setJump({ row });
   }
+  const rewords = foldsWording || page?.steps.some(({ reworded }) => reworded);
   const pager = page && page.rows > pageSize && (
     <nav class="row diff-pager" aria-label="Pages" aria-busy={loaded.loading}>
       <span class="muted number">
@@ -91,8 +94,19 @@ export function CompareView({ a, b }: Pair): JSX.Element {
           />
           {tab === "steps" ? (
             <>
-              {pager}
-              <Rows page={page} from={from} jump={jump} />
+              {(pager || rewords) && (
+                <div class="row">
+                  <span class="grow">
+                    {rewords && (
+                      <Checkbox checked={foldsWording} onChange={setFoldsWording}>
+                        Fold replies that differ only in wording
+                      </Checkbox>
+                    )}
+                  </span>
+                  {pager}
+                </div>
+              )}
+              <Rows {...{ page, from, foldsWording, jump }} />
               {pager}
             </>
           ) : page.files.length > 0 ? (

@@ -1,7 +1,9 @@
 import type { JSX } from "preact";
+import { formatJSON } from "../api/json.ts";
 import type { DiffPage, Divergence } from "../api/types.ts";
 import { Button, Notice, oneLine } from "../ui/index.ts";
 import { Changes } from "./changes.tsx";
+import { SideMark, sides } from "./side.tsx";
 
 const kinds: Record<string, string> = {
   prompt: "The model was sent something else",
@@ -19,26 +21,30 @@ interface Props {
   onJump: (row: number) => void;
 }
 
+/** The first write that differs, or else the call that comes nearest to being one. */
+export function firstCall({ firstWrite, firstCall }: DiffPage): {
+  title: string;
+  parting: Divergence | null;
+  writes: boolean;
+} {
+  const writes = firstWrite !== null && !firstWrite.undeclared;
+  return { title: `First ${writes ? "write" : "call"} that differs`, parting: firstWrite ?? firstCall, writes };
+}
+
 /** Says where the runs part, and where that first reaches the world. */
 export function Partings({ page, onJump }: Props): JSX.Element {
-  const { firstDivergence, firstWrite, firstCall, undeclared } = page;
+  const { firstDivergence, undeclared } = page;
   if (!firstDivergence) return <Notice tone="good">The runs differ in no step.</Notice>;
-  const write = firstWrite && !firstWrite.undeclared ? firstWrite : undefined;
-  const call = write ?? firstWrite ?? firstCall;
+  const { title, parting, writes } = firstCall(page);
   const why =
     undeclared.length > 0
       ? `No known write differs. These tools have no level, and may write: ${oneLine(undeclared.join(", "))}.`
       : "No write differs.";
   return (
     <div class="compare-pair">
-      <Parting title="First difference" parting={firstDivergence} onJump={onJump} />
-      {call ? (
-        <Parting
-          title={write ? "First write that differs" : "First call that differs"}
-          parting={call}
-          onJump={onJump}
-          note={write ? undefined : why}
-        />
+      <Parting title="First difference" parting={firstDivergence} {...{ page, onJump }} />
+      {parting ? (
+        <Parting {...{ title, parting, page, onJump }} note={writes ? undefined : why} />
       ) : (
         <section class="card parting">
           <h2>No tool call differs</h2>
@@ -49,12 +55,13 @@ export function Partings({ page, onJump }: Props): JSX.Element {
   );
 }
 
-function Parting({
-  title,
-  parting,
-  note,
-  onJump,
-}: { title: string; parting: Divergence; note?: string } & Pick<Props, "onJump">): JSX.Element {
+interface PartingProps extends Props {
+  title: string;
+  parting: Divergence;
+  note?: string;
+}
+
+function Parting({ title, parting, note, page, onJump }: PartingProps): JSX.Element {
   const steps = [parting.a !== null && `step ${parting.a} of A`, parting.b !== null && `step ${parting.b} of B`];
   return (
     <section class="card parting" aria-label={title}>
@@ -69,6 +76,18 @@ function Parting({
       </p>
       <div class="parting-changes">
         <Changes changes={parting.changes} />
+        {parting.changes.length === 0 &&
+          sides.map((side) => {
+            const step = page.steps.find((row) => row[side]?.step === parting[side])?.[side];
+            return (
+              step?.tool && (
+                <div key={side} class="row">
+                  <SideMark side={side} />
+                  <code class="grow truncate">{oneLine(`${step.tool} ${formatJSON(step.args, 0)}`)}</code>
+                </div>
+              )
+            );
+          })}
       </div>
       {note && <p class="field-hint text">{note}</p>}
     </section>

@@ -6,6 +6,7 @@ import { links } from "../router.ts";
 import { Badge, Icon, LevelBadge, oneLine, plural, SourceBadge, Text } from "../ui/index.ts";
 import { Changes } from "./changes.tsx";
 import { type Stretch, stretches } from "./fold.ts";
+import { firstCall } from "./partings.tsx";
 import { type Side, SideMark, sides } from "./side.tsx";
 
 /** A row to scroll to. Each jump is a new object, so that it can be made twice. */
@@ -16,22 +17,28 @@ export interface Jump {
 interface Props {
   page: DiffPage;
   from: number;
+  foldsWording: boolean;
   jump?: Jump;
 }
 
 export function Rows(props: Props): JSX.Element {
   return (
     <ol class="diff-rows" aria-label="Aligned steps">
-      {stretches(props.page.steps, props.from).map((stretch) => (
+      {stretches(props.page.steps, props.from, props.foldsWording).map((stretch) => (
         <StretchRows key={stretch.at} {...props} stretch={stretch} />
       ))}
     </ol>
   );
 }
 
-function StretchRows({ stretch: { at, rows, equal }, ...props }: Props & { stretch: Stretch }): JSX.Element {
+function StretchRows({ stretch: { at, rows, quiet }, ...props }: Props & { stretch: Stretch }): JSX.Element {
   const [open, setOpen] = useState(false);
-  const folds = equal && rows.length > 1;
+  const reworded = rows.filter((row) => row.reworded).length;
+  const folds = quiet && (rows.length > 1 || props.foldsWording);
+  const counts = [
+    rows.length > reworded && plural(rows.length - reworded, "equal step"),
+    reworded > 0 && plural(reworded, "reworded step"),
+  ];
   const holdsJump = props.jump !== undefined && props.jump.row >= at && props.jump.row < at + rows.length;
   useLayoutEffect(() => setOpen((open) => open || holdsJump), [props.jump]);
   const tools = new Set(rows.flatMap(({ a }) => a?.tool ?? []));
@@ -41,7 +48,7 @@ function StretchRows({ stretch: { at, rows, equal }, ...props }: Props & { stret
         <li>
           <button type="button" class="diff-fold" aria-expanded={open} onClick={() => setOpen(!open)}>
             <Icon name={open ? "down" : "right"} />
-            <span>{plural(rows.length, "equal step")}</span>
+            <span>{counts.filter(Boolean).join(", ")}</span>
             <span class="truncate mono">{oneLine([...tools].join(", "))}</span>
           </button>
         </li>
@@ -64,10 +71,10 @@ function Row({ page, row, at, jump }: Props & { row: DiffRow; at: number }): JSX
     if (jump?.row === at) item.current?.focus();
   }, [jump]);
   const [sign, meaning] = marks[row.status] ?? [];
-  const flags = [
-    page.firstDivergence?.row === at && "First difference",
-    page.firstWrite?.row === at && !page.firstWrite.undeclared && "First write that differs",
-  ].filter(Boolean);
+  const call = firstCall(page);
+  const flags = [page.firstDivergence?.row === at && "First difference", call.parting?.row === at && call.title].filter(
+    Boolean,
+  );
   return (
     <li ref={item} class={`diff-row is-${row.status}`} tabIndex={-1}>
       {flags.length > 0 && <strong class="diff-flag">{flags.join(" · ")}</strong>}

@@ -14,7 +14,9 @@ async function candidates(near: string, text: string, signal: AbortSignal): Prom
     ? get<RunInfo>(runPath(text), {}, signal).then((run) => [run])
     : get<Family>(runPath(near, "family"), {}, signal).then(({ runs }) => runs);
   const [first, list] = await Promise.all([likely.catch(() => []), get<RunList>("/runs", { q: text }, signal)]);
-  return [...new Map([...first, ...list.runs].map((run) => [run.runId, run])).values()];
+  return [...new Map([...first, ...list.runs].map((run) => [run.runId, run])).values()].filter(
+    ({ runId }) => runId !== near,
+  );
 }
 
 interface Props {

@@ -6,6 +6,8 @@ type Work = () => Promise<unknown>;
 export interface Action {
   busy: boolean;
   error?: string;
+  /** Drops the error, once it is out of date. */
+  forget(): void;
   /** Does nothing while other work is under way. */
   run(work: Work): Promise<void>;
   /** Makes a click handler that also ignores the later clicks of a double click. */
@@ -24,5 +26,10 @@ export function useAction(): Action {
     working.current = false;
     setState({ busy: false, error });
   }
-  return { ...state, run, onClick: (work) => (event) => event.detail <= 1 && run(work) };
+  return {
+    ...state,
+    forget: () => setState(({ busy }) => ({ busy })),
+    run,
+    onClick: (work) => (event) => event.detail <= 1 && run(work),
+  };
 }

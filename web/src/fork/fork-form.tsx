@@ -1,6 +1,6 @@
 import "./fork.css";
 import type { JSX } from "preact";
-import { useId, useState } from "preact/hooks";
+import { useEffect, useId, useState } from "preact/hooks";
 import { post, runPath } from "../api/client.ts";
 import { useSource } from "../api/source.ts";
 import type { Editable, ForkPlan, ForkSpec, RunInfo } from "../api/types.ts";
@@ -73,6 +73,7 @@ function Fields(props: FieldsProps): JSX.Element {
   const current = answer.current && planned.current;
   const refusal = answer.error ?? planned.error;
   const starting = useAction();
+  useEffect(starting.forget, [draft]);
   const grave = plan && outlooks(plan).some((tool) => isIrreversible(tool) && mayExecute(tool));
   async function start(): Promise<void> {
     const fork = await post<RunInfo>(runPath(run, "forks"), spec);
@@ -182,7 +183,7 @@ function HowItRuns(props: FieldsProps): JSX.Element {
       )}
       {editable.driver !== "loop" && (
         <Checkbox checked={draft.acceptChanges} onChange={(acceptChanges) => change({ acceptChanges })}>
-          Serve the history even if the program's requests have changed
+          Serve the history even if requests have changed
         </Checkbox>
       )}
       {editable.model !== undefined && (

@@ -2,11 +2,11 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get, post, runPath } from "../api/client.ts";
 import type { Output, Question, RunInfo, StartedWith } from "../api/types.ts";
-import { links } from "../router.ts";
-import { Button, LinkButton, Notice, StatusBadge, Text, useLoad, visible } from "../ui/index.ts";
+import { Badge, Button, Notice, StatusBadge, Text, useLoad, visible } from "../ui/index.ts";
 import { useAction } from "./action.ts";
 import { Confirmation } from "./confirmation.tsx";
 import { ForkForm } from "./fork-form.tsx";
+import { withoutFlags } from "./outlook.ts";
 
 interface Props {
   run: RunInfo;
@@ -33,13 +33,20 @@ export function LivePanel({ run, output, questions }: Props): JSX.Element {
     );
   }
   const running = run.status === "running";
+  const stop = run.error?.message.match(/^stopped at (.*)/s)?.[1];
   const [question] = running ? questions : [];
   return (
     <section class="fork" aria-label="This fork">
       <header class="fork-head">
         <h2>This fork</h2>
         <span class="grow row" role="status">
-          {question ? <span class="badge tone-warn">waits for you</span> : <StatusBadge status={run.status} />}
+          {question ? (
+            <Badge tone="warn" icon="help">
+              waits for you
+            </Badge>
+          ) : (
+            <StatusBadge status={run.status} />
+          )}
         </span>
         {running && spec && (
           <Button
@@ -56,22 +63,22 @@ export function LivePanel({ run, output, questions }: Props): JSX.Element {
         {question && (
           <Confirmation key={question.id} run={run.runId} question={question} waiting={questions.length - 1} />
         )}
-        {run.error && run.status === "failed" && <Ending message={run.error.message} />}
-        {!running && parent && (
+        {stop && (
+          <Notice tone="warn">
+            <strong>Policy stopped this fork. No tool ran after that.</strong>
+            <Text text={withoutFlags(stop)} />
+          </Notice>
+        )}
+        {!running && parent && from && (
           <div class="row">
-            {from && (
-              <Button
-                variant={run.status === "failed" ? "primary" : undefined}
-                icon="fork"
-                disabled={started.loading}
-                onClick={() => setAgain(true)}
-              >
-                {spec ? "Fork again with these settings" : "Fork again"}
-              </Button>
-            )}
-            <LinkButton icon="compare" href={links.compare(parent, run.runId)}>
-              Compare with parent
-            </LinkButton>
+            <Button
+              variant={stop ? "primary" : undefined}
+              icon="fork"
+              disabled={started.loading}
+              onClick={() => setAgain(true)}
+            >
+              {spec ? "Fork again with these settings" : "Fork again from its checkpoint"}
+            </Button>
           </div>
         )}
         {started.value && !spec && running && (
@@ -80,32 +87,6 @@ export function LivePanel({ run, output, questions }: Props): JSX.Element {
         {spec && <Printed output={output} running={running} />}
       </div>
     </section>
-  );
-}
-
-/** A stop by policy ends with flags for the command line, which the form stands in for. */
-function Ending({ message }: { message: string }): JSX.Element {
-  if (!message.startsWith("stopped at ")) {
-    return (
-      <Notice tone="bad">
-        <Text text={message} />
-      </Notice>
-    );
-  }
-  const [why = "", ways] = message.replace("stopped at ", "").split("\nTo go on, add one of:\n");
-  return (
-    <>
-      <Notice tone="warn">
-        <strong>Policy stopped this fork, and nothing executed after that.</strong>
-        <Text text={why} />
-      </Notice>
-      {ways && (
-        <details class="fork-more">
-          <summary>Flags that would let it go on</summary>
-          <pre class="text">{visible(ways.replace(/^ {2}(--.*?) {2,}/gm, "$1\n  "))}</pre>
-        </details>
-      )}
-    </>
   );
 }
 

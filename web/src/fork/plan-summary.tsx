@@ -22,6 +22,12 @@ function Line({ tone, icon, label, tools }: LineProps): JSX.Element | null {
   );
 }
 
+/** The tools that can execute unasked, at a cost or with an effect that is not declared irreversible. */
+export function Executing({ plan, label }: { plan: ForkPlan; label: string }): JSX.Element {
+  const tools = outlooks(plan).filter((tool) => mayExecute(tool) && !isIrreversible(tool) && !isHarmless(tool));
+  return <Line tone="warn" icon="warning" label={label} tools={tools} />;
+}
+
 /** Says what can really execute, whichever calls the model makes, and where the recorded calls would halt. */
 export function PlanSummary({ plan }: { plan: ForkPlan }): JSX.Element {
   const tools = outlooks(plan);
@@ -36,12 +42,7 @@ export function PlanSummary({ plan }: { plan: ForkPlan }): JSX.Element {
         label="Executes unasked, and cannot be undone:"
         tools={live.filter(isIrreversible)}
       />
-      <Line
-        tone="warn"
-        icon="warning"
-        label="Really executes:"
-        tools={live.filter((tool) => !isIrreversible(tool) && !isHarmless(tool))}
-      />
+      <Executing plan={plan} label="Really executes:" />
       <Line tone="neutral" icon="play" label="May execute, and changes nothing:" tools={live.filter(isHarmless)} />
       {live.length === 0 && (
         <li class="tone-good">

@@ -6,7 +6,7 @@ import { executes, isIrreversible, outlooks, type ToolOutlook } from "./outlook.
 import { type Change, entry, withEntry } from "./spec.ts";
 
 const policies: Options = [
-  ["reuse_result", "Reuse result"],
+  ["reuse_result", "Reuse"],
   ["re_execute", "Execute"],
   ["mock_result", "Mock"],
   ["manual_confirm", "Ask me"],
@@ -68,7 +68,7 @@ export function Policies(props: Props): JSX.Element {
         <Select
           label="With no result to reuse"
           options={[
-            ["", batch ? "Default (stop)" : "Ask me"],
+            ["", batch ? "Default: stop" : "Default: ask me"],
             ["stop", "Stop"],
             ["nearest", "Use the nearest"],
             ["error", "Give an error"],
@@ -138,6 +138,7 @@ const mostStepsNamed = 3;
 function Fate({ tool }: { tool: ToolOutlook }): JSX.Element {
   const groups = [...Map.groupBy(tool.calls, ({ action }) => action)];
   const otherwise = tool.otherwise && actions[tool.otherwise]?.[0];
+  const alike = groups.every(([action]) => actions[action]?.[0] === otherwise);
   return (
     <p class="fork-fate">
       {groups.map(([action, calls]) => {
@@ -162,7 +163,7 @@ function Fate({ tool }: { tool: ToolOutlook }): JSX.Element {
       })}
       {otherwise && (
         <span>
-          {groups.length > 0 ? "Any other call" : "A call"} {otherwise}
+          {groups.length === 0 ? `A call ${otherwise}` : alike ? "Any other call, too" : `Any other call ${otherwise}`}
         </span>
       )}
     </p>

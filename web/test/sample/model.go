@@ -106,7 +106,7 @@ func (h *home) script(request scripted.Request) []scripted.Reply {
 // analyst picks the wrong year at step 4 when it is first recorded, and seldom after.
 func analyst(request scripted.Request) []scripted.Reply {
 	year, total := 2024, "$4.2M"
-	if len(request.Results()) == 2 && analystRuns.Add(1)%6 == 1 || strings.Contains(request.Body, "2023") {
+	if len(request.Results()) == 2 && analystRuns.Add(1)%6 == 1 || strings.Contains(run.JSON(wire.Calls(request.History)), "2023") {
 		year, total = 2023, "$3.1M"
 	}
 	var replies []scripted.Reply

@@ -14,7 +14,8 @@ const repeatMs = 110;
 const scrollKeys = /^(Arrow|Page|Home|End)/;
 
 function isFor(target: Element, key: string): boolean {
-  if (target.closest("input, textarea, select, dialog, .run-panel")) return false;
+  if (target.closest("dialog")) return false;
+  if (target.closest(".run-panel")) return key === "Escape";
   return !(scrollKeys.test(key) && target.closest(".inspector-body"));
 }
 
@@ -23,7 +24,8 @@ export function useShortcuts(shortcuts: Shortcut[]): void {
   useLayoutEffect(() => {
     function press(event: KeyboardEvent): void {
       const shortcut = shortcuts.find(({ keys }) => keys.includes(event.key));
-      if (!shortcut || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+      if (!shortcut || event.defaultPrevented || event.isComposing || event.ctrlKey || event.metaKey || event.altKey)
+        return;
       if (event.target instanceof Element && !isFor(event.target, event.key)) return;
       event.preventDefault();
       if (event.repeat && event.timeStamp - pressedAt.current < repeatMs) return;
@@ -35,7 +37,13 @@ export function useShortcuts(shortcuts: Shortcut[]): void {
   });
 }
 
-const keyNames: Record<string, string> = { ArrowDown: "↓", ArrowUp: "↑", ArrowRight: "→", ArrowLeft: "←" };
+const keyNames: Record<string, string> = {
+  ArrowDown: "↓",
+  ArrowUp: "↑",
+  ArrowRight: "→",
+  ArrowLeft: "←",
+  Escape: "Esc",
+};
 
 export function ShortcutHelp({ shortcuts, onClose }: { shortcuts: Shortcut[]; onClose: () => void }): JSX.Element {
   return (

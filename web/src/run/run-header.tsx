@@ -24,6 +24,7 @@ import { Disclosure } from "./message.tsx";
 interface Props {
   run: RunInfo;
   threads?: number;
+  errorLines: number;
   onHelp: () => void;
   /** More buttons. */
   children?: ComponentChildren;
@@ -35,7 +36,7 @@ function Parent({ id, checkpoint }: { id: string; checkpoint?: string }): JSX.El
   return <span>forked from {exported ? place : <a href={links.run(id, checkpoint)}>{place}</a>}</span>;
 }
 
-export function RunHeader({ run, threads = 1, onHelp, children }: Props): JSX.Element {
+export function RunHeader({ run, threads = 1, errorLines, onHelp, children }: Props): JSX.Element {
   const { exported } = useSource();
   const [exporting, setExporting] = useState(false);
   const { steps, usage } = run.totals;
@@ -98,7 +99,7 @@ export function RunHeader({ run, threads = 1, onHelp, children }: Props): JSX.El
       </div>
       {run.error && (
         <Notice tone={run.status === "failed" ? "bad" : "neutral"}>
-          <Text text={run.error.message} lines={3} />
+          <Text text={run.error.message} lines={errorLines} />
         </Notice>
       )}
       {run.incomplete && (

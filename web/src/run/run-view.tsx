@@ -1,8 +1,8 @@
 import "./run.css";
 import type { JSX } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useSource } from "../api/source.ts";
-import type { Checkpoint, Detail, RunInfo } from "../api/types.ts";
+import type { Detail, RunInfo } from "../api/types.ts";
 import { ForkPanel } from "../fork/fork-panel.tsx";
 import { LivePanel } from "../fork/live-panel.tsx";
 import { links, navigate, useTitle } from "../router.ts";
@@ -37,16 +37,14 @@ function OpenRun({ cache, run, checkpoint }: { cache: StepCache; run: RunInfo; c
   const findings = outline.value?.findings;
   const [pane, setPane] = useState<Pane>("step");
   const [helping, setHelping] = useState(false);
-  const [outputHidden, setOutputHidden] = useState(false);
+  const [panelHidden, setPanelHidden] = useState(false);
   // The form keeps its checkpoint, so that a look at another step loses no edit.
   const [forking, setForking] = useState<Detail>();
+  const form = useRef<HTMLElement>(null);
+  useLayoutEffect(() => form.current?.focus({ preventScroll: true }), [forking]);
 
   const select = (place: number | string): void => navigate(links.run(run.runId, place), { replace: true });
   const fork = (): void => setForking(detail);
-  function choose(chosen: Checkpoint): void {
-    select(chosen.id);
-    if (forking?.step.step === chosen.step) setForking({ ...forking, checkpoint: chosen });
-  }
   const shortcuts: Shortcut[] = [
     ...steppingShortcuts({ selected, total: cache.total, found: findings?.map(({ step }) => step) ?? [], select }),
     {
@@ -55,26 +53,36 @@ function OpenRun({ cache, run, checkpoint }: { cache: StepCache; run: RunInfo; c
       act: (key) => setPane(panes[Number(key) - 1] ?? "step"),
     },
     ...(exported ? [] : [{ keys: ["f"], does: "Fork from here", act: () => selection.loading || fork() }]),
+    {
+      keys: ["Escape"],
+      does: "Back to the steps",
+      act: () => document.querySelector<HTMLElement>(".timeline")?.focus(),
+    },
     { keys: ["?"], does: "This help", act: () => setHelping(true) },
   ];
   useShortcuts(shortcuts);
 
   const running = run.status === "running";
-  const hasOutput = !exported && run.mode === "fork" && (running || run.status === "failed" || live.output.length > 0);
-  const showsLive = hasOutput && (running || !outputHidden);
+  const hasPanel = !exported && run.mode === "fork" && (running || run.status === "failed" || live.output.length > 0);
+  const showsLive = hasPanel && (running || !panelHidden);
   // A question cannot wait behind the form.
   const showsForm = forking && live.questions.length === 0;
   return (
     <div class="run-view">
-      <RunHeader run={run} threads={outline.value?.threads} onHelp={() => setHelping(true)}>
+      <RunHeader
+        run={run}
+        errorLines={showsLive ? 1 : 3}
+        threads={outline.value?.threads}
+        onHelp={() => setHelping(true)}
+      >
         {running && checkpoint !== undefined && (
           <LinkButton icon="down" href={links.run(run.runId)}>
             Follow
           </LinkButton>
         )}
-        {hasOutput && !running && !forking && (
-          <Button icon="tool" onClick={() => setOutputHidden(!outputHidden)}>
-            {outputHidden ? "Show output" : "Hide output"}
+        {hasPanel && !running && !forking && (
+          <Button variant="quiet" onClick={() => setPanelHidden(!panelHidden)}>
+            {panelHidden ? "Show panel" : "Hide panel"}
           </Button>
         )}
       </RunHeader>
@@ -97,7 +105,7 @@ function OpenRun({ cache, run, checkpoint }: { cache: StepCache; run: RunInfo; c
             <Inspector
               {...{ cache, detail, findings, pane }}
               onPane={setPane}
-              onCheckpoint={choose}
+              onCheckpoint={({ id }) => select(id)}
               onFork={exported ? undefined : fork}
             />
           ) : cache.total > 0 ? (
@@ -110,7 +118,7 @@ function OpenRun({ cache, run, checkpoint }: { cache: StepCache; run: RunInfo; c
           )}
         </section>
         {forking && (
-          <aside class="run-panel" aria-label="Fork" hidden={!showsForm}>
+          <aside ref={form} tabIndex={-1} class="run-panel" aria-label="Fork" hidden={!showsForm}>
             <ForkPanel key={forking.checkpoint.id} detail={forking} onClose={() => setForking(undefined)} />
           </aside>
         )}

@@ -77,6 +77,14 @@ export function paintJSON(shown: string): ComponentChildren {
   });
 }
 
+/** Puts each short list of plain values on one line. A JSON string holds no line break, so none is touched. */
+function tighten(json: string): string {
+  return json.replace(/\[\n((?: +[^ \n[\]{}][^\n[\]{}]{0,70}\n){1,24}) *\]/g, (list, items: string) => {
+    const line = items.trim().replace(/\n +/g, " ");
+    return line.length <= 70 ? `[${line}]` : list;
+  });
+}
+
 export function Json({ value, lines }: { value: unknown; lines?: number }): JSX.Element {
-  return <Code text={useMemo(() => formatJSON(value), [value])} lines={lines} paint={paintJSON} />;
+  return <Code text={useMemo(() => tighten(formatJSON(value)), [value])} lines={lines} paint={paintJSON} />;
 }

@@ -16,6 +16,8 @@ type Plan struct {
 	Calls []gate.Planned
 	// Others holds the policy of each known tool that no planned call is decided by.
 	Others []policy.Choice
+	// Ungated names the tools that the provider runs itself.
+	Ungated []string
 	// Notes says what the replay does not control.
 	Notes []string
 	// Move is nil unless the live calls are translated for another provider.
@@ -60,6 +62,7 @@ func (p *Prepared) Plan(ctx context.Context) (*Plan, error) {
 	names := run.ToolNames(p.Recording.Steps)
 	for _, tool := range p.Offered {
 		if tool.Hosted && p.move == nil {
+			plan.Ungated = append(plan.Ungated, tool.Name)
 			note("The provider runs %s itself, so it cannot be gated.", tool.Name)
 		} else if !tool.Hosted && !slices.Contains(names, tool.Name) {
 			names = append(names, tool.Name)

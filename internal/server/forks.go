@@ -36,6 +36,7 @@ type forkInput struct {
 // ForkPlan is a plan, and the command that carries it out.
 type ForkPlan struct {
 	report.PlanInfo
+	Ungated  []string                 `json:"ungated,omitempty" doc:"The tools that the provider runs itself"`
 	NewCalls map[string]policy.Action `json:"newCalls" doc:"For each tool, the action for a call that the recording lacks"`
 	Command  string                   `json:"command"`
 }
@@ -86,7 +87,7 @@ func (s *Server) plan(ctx context.Context, in *forkInput) (ForkPlan, error) {
 	if err != nil {
 		return ForkPlan{}, err
 	}
-	return ForkPlan{report.Plan(prepared, plan), prepared.NewCalls(plan), s.Spell(slices.Concat([]string{"replay", prepared.Recording.Run.ID}, in.Body.Flags())...)}, nil
+	return ForkPlan{report.Plan(prepared, plan), plan.Ungated, prepared.NewCalls(plan), s.Spell(slices.Concat([]string{"replay", prepared.Recording.Run.ID}, in.Body.Flags())...)}, nil
 }
 
 func (s *Server) startFork(ctx context.Context, in *forkInput) (report.RunInfo, error) {

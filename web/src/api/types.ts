@@ -294,6 +294,8 @@ export interface ForkPlan {
   otherTools: ToolPolicy[];
   runId: string;
   translation?: Translation;
+  /** The tools that the provider runs itself */
+  ungated?: string[];
 }
 
 export interface ForkSpec {

@@ -104,6 +104,7 @@ export function BisectForm({ run, initial, resumed, busy, onStarted }: Props): J
           {action.error && (
             <Notice tone="bad">
               <Text text={withoutFlags(action.error).replaceAll("\n\n", "\n")} />
+              {withoutFlags(action.error) !== action.error && <strong>Choose other policies under Tools.</strong>}
             </Notice>
           )}
           {tools.value && (

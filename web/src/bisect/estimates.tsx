@@ -23,7 +23,7 @@ export function Estimates({ bisect }: { bisect: BisectInfo }): JSX.Element {
           <tr key={checkpoint} aria-current={step === bisect.step}>
             <th scope="row">
               <a href={links.run(bisect.runId, checkpoint)}>{step}</a>
-              {step === bisect.step && " ← the drop"}
+              {step === bisect.step && " ← to blame"}
             </th>
             <td>
               {passes} of {trials}

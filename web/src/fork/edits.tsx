@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
+import { useState } from "preact/hooks";
 import type { Editable, ForkSpec } from "../api/types.ts";
-import { Button, Field } from "../ui/index.ts";
+import { Button, Field, plural } from "../ui/index.ts";
 import { Select } from "./controls.tsx";
 import { type Change, type EditName, isChanged } from "./spec.ts";
 
@@ -66,10 +67,21 @@ interface TextProps extends Props {
   code?: boolean;
 }
 
+// A longer text is slow to lay out, and so waits until it is wanted.
+const longestShown = 100_000;
+
 function TextEdit({ editable, draft, change, name, label, hint, code }: TextProps): JSX.Element | null {
   const recorded = editable[name];
+  const [wanted, setWanted] = useState(false);
   if (recorded === undefined) return null;
   const changed = isChanged(draft[name], recorded);
+  if (recorded.length > longestShown && !wanted && !changed) {
+    return (
+      <Button icon="pencil" onClick={() => setWanted(true)}>
+        Edit the {label.toLowerCase()} ({plural(recorded.length, "character")})
+      </Button>
+    );
+  }
   return (
     <div class="fork-edit" data-changed={changed}>
       <Field label={label} hint={changed && hint}>

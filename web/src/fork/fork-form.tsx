@@ -1,6 +1,6 @@
 import "./fork.css";
 import type { JSX } from "preact";
-import { useEffect, useId, useState } from "preact/hooks";
+import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { post, runPath } from "../api/client.ts";
 import { useSource } from "../api/source.ts";
 import type { Editable, ForkPlan, ForkSpec, RunInfo } from "../api/types.ts";
@@ -40,8 +40,10 @@ export function ForkForm({ run, initial, title, onClose }: Props): JSX.Element {
   const change: Change = (change) => setDraft((draft) => ({ ...draft, ...change }));
   const answer = useEditable(run, draft);
   const editable = answer.value;
+  const form = useRef<HTMLElement>(null);
+  useEffect(() => form.current?.focus(), []);
   return (
-    <section class="fork" aria-label={title}>
+    <section ref={form} tabIndex={-1} class="fork" aria-label={title}>
       <header class="fork-head">
         <h2 class="grow">{title}</h2>
         <Button variant="quiet" icon="close" title="Close" onClick={onClose} />
@@ -85,10 +87,8 @@ function Fields(props: FieldsProps): JSX.Element {
         <Phases {...props} />
         {plan && (
           <p class="field-hint">
-            {plan.history > 0
-              ? `History: ${plural(plan.history, "step")} from the recording. From here on`
-              : "There is no history:"}{" "}
-            the model is live.
+            {plan.history > 0 ? `History: ${plural(plan.history, "recorded step")}. Then` : "There is no history:"} the
+            model is live.
           </p>
         )}
         <Edits {...props} />

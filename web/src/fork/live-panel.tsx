@@ -2,7 +2,8 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get, post, runPath } from "../api/client.ts";
 import type { Output, Question, RunInfo, StartedWith } from "../api/types.ts";
-import { Badge, Button, Notice, StatusBadge, Text, useLoad, visible } from "../ui/index.ts";
+import { links } from "../router.ts";
+import { Badge, Button, LinkButton, Notice, StatusBadge, Text, useLoad, visible } from "../ui/index.ts";
 import { useAction } from "./action.ts";
 import { Confirmation } from "./confirmation.tsx";
 import { ForkForm } from "./fork-form.tsx";
@@ -79,6 +80,9 @@ export function LivePanel({ run, output, questions }: Props): JSX.Element {
             >
               {spec ? "Fork again with these settings" : "Fork again from its checkpoint"}
             </Button>
+            <LinkButton icon="compare" href={links.compare(parent, run.runId)}>
+              Compare with parent
+            </LinkButton>
           </div>
         )}
         {started.value && !spec && running && (

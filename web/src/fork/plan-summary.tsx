@@ -25,7 +25,8 @@ function Line({ tone, icon, label, tools }: LineProps): JSX.Element | null {
 /** The tools that can execute unasked, at a cost or with an effect that is not declared irreversible. */
 export function Executing({ plan, label }: { plan: ForkPlan; label: string }): JSX.Element {
   const tools = outlooks(plan).filter((tool) => mayExecute(tool) && !isIrreversible(tool) && !isHarmless(tool));
-  return <Line tone="warn" icon="warning" label={label} tools={tools} />;
+  const ungated = (plan.ungated ?? []).map((tool) => ({ tool }));
+  return <Line tone="warn" icon="warning" label={label} tools={[...tools, ...ungated]} />;
 }
 
 /** Says what can really execute, whichever calls the model makes, and where the recorded calls would halt. */
@@ -43,11 +44,17 @@ export function PlanSummary({ plan }: { plan: ForkPlan }): JSX.Element {
         tools={live.filter(isIrreversible)}
       />
       <Executing plan={plan} label="Really executes:" />
-      <Line tone="neutral" icon="play" label="May execute, and changes nothing:" tools={live.filter(isHarmless)} />
-      {live.length === 0 && (
+      <Line tone="neutral" icon="play" label="Harmless, may execute:" tools={live.filter(isHarmless)} />
+      {live.length === 0 && !plan.ungated && (
         <li class="tone-good">
           <Icon name="check" />
           <strong>No tool executes unless you confirm it.</strong>
+        </li>
+      )}
+      {plan.driver !== "loop" && (
+        <li class="tone-neutral muted">
+          <Icon name="info" />
+          What the program does outside tools happens again.
         </li>
       )}
       <Line tone="accent" icon="help" label="Asks you about:" tools={asking} />

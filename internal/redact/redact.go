@@ -24,11 +24,11 @@ type Redactor struct {
 }
 
 // New returns a Redactor that also knows the given values to be secrets. It
-// passes over those that could be ordinary words, such as "test".
+// passes over short ones and placeholders, such as "test".
 func New(known ...string) *Redactor {
 	r := &Redactor{everywhere: newDictionary(), seen: map[string]string{}, removed: map[string]string{}}
 	for _, value := range known {
-		if len(value) >= minTokenBytes && isDistinctive(value) {
+		if len(value) >= minTokenBytes && (isDistinctive(value) || !isPlaceholder(value)) {
 			kind := "key"
 			if found := findShapes(value); len(found) > 0 {
 				kind = found[0].kind

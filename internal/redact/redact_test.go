@@ -108,12 +108,12 @@ func TestWhatOnlyLooksSecretStays(t *testing.T) {
 }
 
 func TestASecretThatIsKnownGoesEverywhere(t *testing.T) {
-	r := New("0a1b2c3d4e5f6071", "test", "not-needed-here")
-	texts := []string{`"try tr0ub4dor\u002d3 or 0a1b2c3d4e5f6071, a test"`, `{"password":"tr0ub4dor-3"}`, "tr0ub4dor-3 not-needed-here"}
+	r := New("0a1b2c3d4e5f6071", "test", "your-key-goes-here")
+	texts := []string{`"try tr0ub4dor\u002d3 or 0a1b2c3d4e5f6071, a test"`, `{"password":"tr0ub4dor-3"}`, "tr0ub4dor-3 your-key-goes-here"}
 	for _, text := range texts {
 		r.Learn(text)
 	}
-	for i, want := range []string{`"try [REDACTED:password] or [REDACTED:key], a test"`, `{"password":"[REDACTED:password]"}`, "[REDACTED:password] not-needed-here"} {
+	for i, want := range []string{`"try [REDACTED:password] or [REDACTED:key], a test"`, `{"password":"[REDACTED:password]"}`, "[REDACTED:password] your-key-goes-here"} {
 		if got := r.Apply(texts[i]); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
@@ -243,4 +243,13 @@ func FuzzText(f *testing.F) {
 			t.Errorf("%s became %s", text, clean)
 		}
 	})
+}
+
+func TestAKnownKeyMayBeMadeOfWords(t *testing.T) {
+	const text = "the gateway took plain-words-of-mine"
+	r := New("plain-words-of-mine")
+	r.Learn(text)
+	if got := r.Apply(text); got != "the gateway took [REDACTED:key]" {
+		t.Errorf("got %q", got)
+	}
 }

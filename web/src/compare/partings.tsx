@@ -62,7 +62,9 @@ interface PartingProps extends Props {
 }
 
 function Parting({ title, parting, note, page, onJump }: PartingProps): JSX.Element {
-  const steps = [parting.a !== null && `step ${parting.a} of A`, parting.b !== null && `step ${parting.b} of B`];
+  const present = sides.filter(
+    (side) => parting[side] !== null && (!parting.kind.startsWith("only_") || parting.kind === `only_${side}`),
+  );
   return (
     <section class="card parting" aria-label={title}>
       <div class="row">
@@ -72,12 +74,13 @@ function Parting({ title, parting, note, page, onJump }: PartingProps): JSX.Elem
         </Button>
       </div>
       <p class="muted">
-        {kinds[parting.kind] ?? parting.kind}: {steps.filter(Boolean).join(", ")}.
+        {kinds[parting.kind] ?? parting.kind}:{" "}
+        {present.map((side) => `step ${parting[side]} of ${side.toUpperCase()}`).join(", ")}.
       </p>
       <div class="parting-changes">
         <Changes changes={parting.changes} />
         {parting.changes.length === 0 &&
-          sides.map((side) => {
+          present.map((side) => {
             const step = page.steps.find((row) => row[side]?.step === parting[side])?.[side];
             return (
               step?.tool && (

@@ -212,7 +212,9 @@ function Notes({ plan: { notes, translation } }: { plan: ForkPlan }): JSX.Elemen
     <>
       {translation && (
         <Notice tone={translation.dropped.length > 0 ? "warn" : "neutral"}>
-          {oneLine(`Goes to ${translation.provider}, model ${translation.model}, in ${translation.to}.`)}
+          {oneLine(
+            `Live calls go to the provider “${translation.provider}” (${translation.to}), model ${translation.model}.`,
+          )}
           {translation.dropped.map(({ what, count }) => `\nLost in translation: ${oneLine(what)} (${count})`)}
         </Notice>
       )}

@@ -44,7 +44,7 @@ export function PlanSummary({ plan }: { plan: ForkPlan }): JSX.Element {
         tools={live.filter(isIrreversible)}
       />
       <Executing plan={plan} label="Really executes:" />
-      <Line tone="neutral" icon="play" label="Harmless, may execute:" tools={live.filter(isHarmless)} />
+      <Line tone="neutral" icon="play" label="May execute, without writing:" tools={live.filter(isHarmless)} />
       {live.length === 0 && !plan.ungated && (
         <li class="tone-good">
           <Icon name="check" />

@@ -50,9 +50,10 @@ export function specOf(draft: ForkSpec, editable: Editable): ForkSpec {
   return spec;
 }
 
-/** Indents JSON, unless that would change more than its spacing, as with a repeated key. */
+/** Indents JSON, unless that would change more than its spacing and escapes, as with a repeated key. */
 export function indented(text: string): string {
-  const unspaced = (json: string): string => json.replace(/\s/g, "");
+  const unspaced = (json: string): string =>
+    json.replace(/"(?:[^"\\]|\\.)*"|\s/g, (token) => (token.length > 1 ? JSON.stringify(JSON.parse(token)) : ""));
   try {
     const pretty = formatJSON(parseExact(text));
     return unspaced(pretty) === unspaced(text) ? pretty : text;

@@ -16,7 +16,7 @@ interface Props {
   questions: Question[];
 }
 
-/** Fills the same column as the fork panel, for a fork that runs, has failed or has printed something. */
+/** Fills the same column as the fork panel, for a fork that has not completed, or has printed something. */
 export function LivePanel({ run, output, questions }: Props): JSX.Element {
   const started = useLoad((signal) => get<StartedWith>(runPath(run.runId, "spec"), {}, signal), [run.runId]);
   const spec = started.value?.spec;

@@ -63,7 +63,7 @@ function OpenRun({ cache, run, checkpoint }: { cache: StepCache; run: RunInfo; c
   useShortcuts(shortcuts);
 
   const running = run.status === "running";
-  const hasPanel = !exported && run.mode === "fork" && (running || run.status === "failed" || live.output.length > 0);
+  const hasPanel = !exported && run.mode === "fork" && (run.status !== "completed" || live.output.length > 0);
   const showsLive = hasPanel && (running || !panelHidden);
   // A question cannot wait behind the form.
   const showsForm = forking && live.questions.length === 0;

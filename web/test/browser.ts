@@ -29,7 +29,7 @@ export async function open(
   options?: BrowserContextOptions,
 ): Promise<Tab> {
   const context = await browser.newContext({ viewport: laptop, ...options });
-  context.setDefaultTimeout(20_000);
+  context.setDefaultTimeout(15_000);
   const requests: string[] = [];
   const faults: string[] = [];
   context.on("request", (request) => /^(data|blob):/.test(request.url()) || requests.push(request.url()));

@@ -77,7 +77,7 @@ func (h *home) forgetful() {
 func (h *home) bisected() {
 	h.enter("bisect")
 	h.retake(0, "record", "--name", "analyst", "--", h.agent, agentWord, analystPrompt)
-	h.retake(0, "bisect", h.name("bisect"), "--check", "grep -q 4.2", "--driver", "loop", "--on-miss", "nearest", "--parallel", "1", "--budget", "40")
+	h.retake(0, "bisect", h.name("bisect"), "--check", "grep -q 4.2", "--parallel", "1", "--budget", "40")
 }
 
 // longRun is one conversation, so that its last request holds every step.

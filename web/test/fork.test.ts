@@ -49,7 +49,7 @@ test("the demo's wrong run is forked with an edit, confirmed and compared", asyn
 
   await button(page, "Execute").dblclick();
   await page.getByRole("log").getByText("Dana has the bar chart.").waitFor();
-  await page.getByRole("region", { name: "This fork" }).getByRole("link", { name: "Compare with parent" }).click();
+  await page.getByRole("link", { name: "Compare with parent" }).first().click();
   assert.equal(executions("send_user_notification"), notified + 1);
   assert.equal(executions("execute_bigquery"), 1);
 
@@ -68,7 +68,7 @@ for (const [answer, status] of [
     const outbox = demoFile("outbox.txt");
     const page = await forkUntilAsked(t);
     await button(page, answer).click();
-    await page.getByRole("region", { name: "This fork" }).getByRole("status").getByText(status).first().waitFor();
+    await page.getByText(status, { exact: true }).first().waitFor();
     assert.equal(demoFile("outbox.txt"), outbox);
   });
 }

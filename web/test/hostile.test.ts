@@ -72,10 +72,9 @@ test("recorded markup stays text in every view, and no recorded URL is asked for
   await page.getByRole("region", { name: "Confirmation" }).getByText("hidden").waitFor();
   await readInert(page);
   await page.getByRole("button", { name: "Mock", exact: true }).click();
-  const compare = page.getByRole("region", { name: "This fork" }).getByRole("link", { name: "Compare with parent" });
-  await compare.waitFor();
+  await page.getByRole("button", { name: "Fork again" }).waitFor();
   await readInert(page);
-  await compare.click();
+  await page.getByRole("link", { name: "Compare with parent" }).first().click();
   await page.getByRole("tab", { name: "Files" }).waitFor();
   await readInert(page);
   await page.getByRole("tab", { name: "Files" }).click();

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import type { Page } from "playwright-core";
 import { launch, open } from "./browser.ts";
@@ -68,12 +69,6 @@ for (const [place, link] of Object.entries(places)) {
   });
 }
 
-test("a finished bisect names its step", async (t) => {
-  const { page } = await open(t, browser, sample.link(`#/runs/${sample.run("bisect")}`));
-  await page.getByRole("link", { name: "Bisect" }).click();
-  await page.getByText("went wrong at step 4").first().waitFor();
-});
-
 test("no view is wider than a narrow screen", async (t) => {
   const [coding, bisect] = [sample.run("coding"), sample.run("bisect")];
   const { page } = await open(t, browser, sample.link(), { viewport: { width: 420, height: 800 } });
@@ -82,7 +77,7 @@ test("no view is wider than a narrow screen", async (t) => {
     [`#/runs/${coding}/8`]: "Fork from here",
     [`#/runs/${bisect}/bisect`]: "went wrong at step 4",
     [`#/compare/${coding}/${bisect}`]: "FindFiles",
-    "#/settings/general/tools": "with its comments kept",
+    "#/settings/general/tools": "config.json",
   })) {
     await page.evaluate((hash) => location.assign(hash), hash);
     await page.getByText(text).filter({ visible: true }).first().waitFor();
@@ -91,4 +86,16 @@ test("no view is wider than a narrow screen", async (t) => {
     );
     assert.equal(overflow, 0, hash);
   }
+});
+
+test("the page saves the export that the command writes", async (t) => {
+  const run = sample.run("coding");
+  const { page } = await open(t, browser, sample.link(`#/runs/${run}`));
+  await page.getByRole("button", { name: "Export" }).click();
+  const [saved] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("button", { name: "Save as Web page" }).click(),
+  ]);
+  assert.equal(saved.suggestedFilename(), `${run}.html`);
+  assert.ok(readFileSync(await saved.path()).equals(readFileSync(new URL(sample.exported(run)))));
 });

@@ -23,15 +23,20 @@ interface BodyProps {
   base64?: string;
 }
 
-function Body({ title, file, text, base64 = "" }: BodyProps): JSX.Element {
+function Body({ title, file, text, base64 }: BodyProps): JSX.Element {
   const bytes = useMemo(
     () =>
-      text === undefined ? Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)) : new TextEncoder().encode(text),
+      text === undefined
+        ? Uint8Array.from(atob(base64 ?? ""), (byte) => byte.charCodeAt(0))
+        : new TextEncoder().encode(text),
     [text, base64],
   );
   if (bytes.length === 0)
     return (
-      <Section title={title} note="has no stored bytes">
+      <Section
+        title={title}
+        note={(text ?? base64) === undefined ? "was left out of this export" : "has no stored bytes"}
+      >
         {null}
       </Section>
     );

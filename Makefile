@@ -100,5 +100,5 @@ fuzz:
 		go -C "$${file%/*}" test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) || exit 1; \
 	done
 
-bench:
+bench: node_modules/.package-lock.json
 	go test ./bench -run '^$$' -bench .

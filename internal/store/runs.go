@@ -26,9 +26,8 @@ type Filter struct {
 	ParentID string
 	// Roots leaves out forks.
 	Roots bool
-	// Mode and Agent have no column, so they cost a look at each run's record.
-	// Agent is the whole name, in any letter case.
 	Mode  run.Mode
+	// Agent is the whole name, in any letter case.
 	Agent string
 	// Before is a run's id, and selects those listed after it: the next page.
 	Before string
@@ -64,7 +63,7 @@ func (s *Store) runs(ctx context.Context, filter Filter) (runs []*run.Run, _ err
 			if err != nil {
 				return nil, err
 			}
-			if !filter.passes(r) {
+			if filter.Status != "" && r.Status != filter.Status {
 				continue
 			}
 			if runs = append(runs, r); len(runs) == filter.Limit {
@@ -78,9 +77,10 @@ func (s *Store) runs(ctx context.Context, filter Filter) (runs []*run.Run, _ err
 	}
 }
 
-func (f Filter) passes(r *run.Run) bool {
-	return (f.Status == "" || r.Status == f.Status) && (f.Mode == "" || r.Mode == f.Mode) &&
-		(f.Agent == "" || strings.EqualFold(r.Agent, f.Agent))
+// agentKey stands for an agent's name, which may be any text, in any letter case.
+func agentKey(name string) []byte {
+	sum := hashOf([]byte(strings.ToLower(name)))
+	return sum[:]
 }
 
 // candidates returns the first rows that may pass a filter. A row that says
@@ -130,6 +130,12 @@ func (f Filter) query() (query string, args []any) {
 	}
 	if f.Status != "" {
 		conditions = append(conditions, "status = "+bind(f.Status))
+	}
+	if f.Mode != "" {
+		conditions = append(conditions, "mode = "+bind(f.Mode))
+	}
+	if f.Agent != "" {
+		conditions = append(conditions, "agent = "+bind(agentKey(f.Agent)))
 	}
 	if f.after != nil {
 		conditions = append(conditions, fmt.Sprintf("(started_at, number) < (%s, %s)", bind(f.after.startedAt), bind(f.after.number)))

@@ -58,9 +58,9 @@ func (tx *transaction) insertRun(ctx context.Context, r *run.Run, d *draft) erro
 		return err
 	}
 	var number int64
-	err = tx.QueryRowContext(ctx, `INSERT INTO runs (id, status, started_at, parent_id, digest, bodies, data)
-		VALUES ($1, $2, $3, NULLIF($4, ''), NULLIF($5, ''), $6, $7) ON CONFLICT DO NOTHING RETURNING number`,
-		r.ID, r.Status, r.StartedAt.UnixMicro(), r.ParentID, r.Digest, rec.bodies, rec.data).Scan(&number)
+	err = tx.QueryRowContext(ctx, `INSERT INTO runs (id, status, started_at, parent_id, digest, bodies, data, mode, agent)
+		VALUES ($1, $2, $3, NULLIF($4, ''), NULLIF($5, ''), $6, $7, $8, $9) ON CONFLICT DO NOTHING RETURNING number`,
+		r.ID, r.Status, r.StartedAt.UnixMicro(), r.ParentID, r.Digest, rec.bodies, rec.data, r.Mode, agentKey(r.Agent)).Scan(&number)
 	if errors.Is(err, sql.ErrNoRows) {
 		return run.Usagef("run %s is already stored, by its id or its digest; see it with `retake runs`", r.ID)
 	}
@@ -77,8 +77,8 @@ func (tx *transaction) updateRun(ctx context.Context, r *run.Run, d *draft) erro
 		return err
 	}
 	_, err = tx.ExecContext(ctx, `UPDATE runs SET status = $1, started_at = $2, parent_id = NULLIF($3, ''),
-		digest = NULLIF($4, ''), bodies = $5, data = $6 WHERE number = $7`,
-		r.Status, r.StartedAt.UnixMicro(), r.ParentID, r.Digest, rec.bodies, rec.data, number)
+		digest = NULLIF($4, ''), bodies = $5, data = $6, mode = $7, agent = $8 WHERE number = $9`,
+		r.Status, r.StartedAt.UnixMicro(), r.ParentID, r.Digest, rec.bodies, rec.data, r.Mode, agentKey(r.Agent), number)
 	if err != nil {
 		return err
 	}

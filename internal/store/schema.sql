@@ -14,6 +14,8 @@ CREATE TABLE runs (
   number        INTEGER PRIMARY KEY AUTOINCREMENT,
   id            TEXT NOT NULL UNIQUE,
   status        TEXT NOT NULL,
+  mode          TEXT NOT NULL,
+  agent         BLOB NOT NULL,
   started_at    INTEGER NOT NULL,
   parent_id     TEXT,
   digest        TEXT,
@@ -26,6 +28,8 @@ CREATE TABLE runs (
 );
 CREATE INDEX runs_by_start ON runs (started_at, number);
 CREATE INDEX runs_by_status ON runs (status, started_at, number);
+CREATE INDEX runs_by_mode ON runs (mode, started_at, number);
+CREATE INDEX runs_by_agent ON runs (agent, started_at, number);
 CREATE INDEX runs_by_parent ON runs (parent_id, started_at, number) WHERE parent_id IS NOT NULL;
 CREATE UNIQUE INDEX runs_by_digest ON runs (digest) WHERE digest IS NOT NULL;
 

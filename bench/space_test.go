@@ -1,14 +1,10 @@
 package bench
 
 import (
-	"io/fs"
 	"path/filepath"
 	"strconv"
 	"testing"
 
-	"github.com/retake-dev/retake/internal/recording"
-	"github.com/retake-dev/retake/internal/run"
-	"github.com/retake-dev/retake/internal/store"
 	"github.com/retake-dev/retake/internal/testkit/world"
 )
 
@@ -63,38 +59,12 @@ func measureSpace(b *testing.B, transcripts ...transcript) (used space) {
 		used.wire += record(w, t)
 	}
 	dir := filepath.Join(w.Home, "store")
-	must(b, filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
-		if err == nil && !info.IsDir() {
-			used.disk += info.Size()
-		}
-		return err
-	}))
+	used.disk = folderSize(b, dir)
 	// A store that loses traffic would be small too.
-	if kept := readBack(b, dir); kept != used.wire {
+	var kept int64
+	eachExchange(b, dir, func(request, reply []byte) { kept += int64(len(request) + len(reply)) })
+	if kept != used.wire {
 		b.Fatalf("the store gives back %d bytes of requests and replies, and %d were sent", kept, used.wire)
 	}
 	return used
-}
-
-func readBack(b *testing.B, dir string) (size int64) {
-	opened, err := store.Open(dir)
-	must(b, err)
-	defer opened.Close()
-	runs, err := opened.Runs(b.Context(), store.Filter{})
-	must(b, err)
-	for _, r := range runs {
-		recorded, err := recording.Load(b.Context(), opened, r.ID)
-		must(b, err)
-		for _, step := range recorded.Steps {
-			if step.Kind != run.ModelStep {
-				continue
-			}
-			for _, body := range []run.Body{step.Exchange.Request, step.Exchange.Reply} {
-				data, err := recorded.Read(b.Context(), body)
-				must(b, err)
-				size += int64(len(data))
-			}
-		}
-	}
-	return size
 }

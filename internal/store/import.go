@@ -55,7 +55,7 @@ type Importer struct{ tx *transaction }
 
 // Importing keeps all that add stores, or none of it. Other writers wait until it is done.
 func (s *Store) Importing(ctx context.Context, add func(*Importer) error) error {
-	return s.explain(s.write(ctx, func(tx *transaction) error { return add(&Importer{tx}) }))
+	return s.explain(s.writeBeside(ctx, noImport, func(tx *transaction) error { return add(&Importer{tx}) }))
 }
 
 // WithDigest returns the id of the run that has a digest, or "".

@@ -92,8 +92,8 @@ func TestCreatingARunTwiceKeepsTheFirst(t *testing.T) {
 	wantError(t, s.CreateRun(t.Context(), r), "already stored")
 	wantError(t, s.SaveRun(t.Context(), &run.Run{ID: "run-unknown", Status: run.Running}), "not stored")
 	wantRuns(t, s, Filter{Status: run.Running}, r.ID)
-	if len(s.locks.held) != 1 {
-		t.Errorf("%d locks are held", len(s.locks.held))
+	if alive, err := s.locks.alive("run-unknown"); alive || err != nil {
+		t.Errorf("a run that was not stored is held alive: %v", err)
 	}
 }
 

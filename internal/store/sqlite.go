@@ -16,8 +16,7 @@ import (
 )
 
 const (
-	formatVersion = 1
-	databaseName  = "retake.db"
+	databaseName = "retake.db"
 	// connections bounds memory: each has its own page cache.
 	connections = 4
 )
@@ -26,6 +25,53 @@ const (
 var schema string
 
 var errNotAStore = errors.New(databaseName + " is not a Retake store; move it away, or choose another folder with --store")
+
+// sqlite is the backend of a store in a folder.
+type sqlite struct{ locks *runLocks }
+
+func (sqlite) stateQuery() string { return `SELECT format, generation FROM retake` }
+
+// exclude has nothing to do, as SQLite admits one writer at a time.
+func (sqlite) exclude(context.Context, *sql.Tx, company) error { return nil }
+
+func (sqlite) advise(err error) error { return advise(err) }
+
+func (b sqlite) close(db *sql.DB, wrote bool) error {
+	if wrote {
+		truncateLog(db)
+	}
+	return errors.Join(db.Close(), b.locks.releaseAll())
+}
+
+func (s *Store) openFolder(dir string) (err error) {
+	// Connections open lazily, perhaps after the working folder has changed.
+	if s.dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	lockDir := filepath.Join(s.dir, "locks")
+	if err := os.MkdirAll(lockDir, folderMode); err != nil {
+		return fmt.Errorf("%w; choose a folder that you can write to with --store", err)
+	}
+	locks := newRunLocks(lockDir)
+	s.name, s.locks, s.backend = s.dir, locks, sqlite{locks}
+
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	// SQLite does not wait when two processes turn on its log at once.
+	opening, err := acquire(ctx, filepath.Join(lockDir, "open"))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = opening.Close() }()
+
+	if s.db, err = openDatabase(ctx, s.dir); err != nil {
+		return err
+	}
+	if s.statements, err = prepare(ctx, s.db, s.backend); err != nil {
+		return errors.Join(err, s.db.Close())
+	}
+	return nil
+}
 
 func openDatabase(ctx context.Context, dir string) (*sql.DB, error) {
 	path := filepath.Join(dir, databaseName)
@@ -87,13 +133,6 @@ func ensureFormat(ctx context.Context, db *sql.DB) error {
 		return err
 	}
 	return checkFormat(version)
-}
-
-func checkFormat(version int) error {
-	if version > formatVersion {
-		return fmt.Errorf("its format is version %d, and this Retake reads up to version %d; upgrade Retake", version, formatVersion)
-	}
-	return nil
 }
 
 func createSchema(ctx context.Context, db *sql.DB) error {

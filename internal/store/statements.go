@@ -11,10 +11,10 @@ type statements struct {
 	findPiece, hasPiece, addPiece, readPiece *sql.Stmt
 }
 
-func prepare(ctx context.Context, db *sql.DB) (statements, error) {
+func prepare(ctx context.Context, db *sql.DB, b backend) (statements, error) {
 	var s statements
 	queries := map[**sql.Stmt]string{
-		&s.state:   `SELECT format, generation FROM retake`,
+		&s.state:   b.stateQuery(),
 		&s.findRun: `SELECT number, status FROM runs WHERE id = $1`,
 		&s.putStep: `INSERT INTO steps (run, step, active_at, input_tokens, cached_tokens, output_tokens, bodies, data)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8)

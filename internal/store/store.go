@@ -3,12 +3,8 @@
 package store
 
 import (
-	"context"
 	"database/sql"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 )
 
@@ -24,10 +20,12 @@ const (
 
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
-	dir        string
+	// name is how messages call the store, and dir is its folder, if it has one.
+	name, dir  string
+	backend    backend
 	db         *sql.DB
 	statements statements
-	locks      *runLocks
+	locks      liveness
 	pieces     *cache[int64, []byte]
 
 	// writing admits one transaction at a time, and guards the fields below.
@@ -44,39 +42,10 @@ func Open(dir string) (*Store, error) {
 		writing: make(chan struct{}, 1),
 		ids:     newCache[hash](cachedIDs, func(int64) int { return 1 }),
 	}
-	if err := s.open(dir); err != nil {
+	if err := s.openFolder(dir); err != nil {
 		return nil, fmt.Errorf("store %s: %w", dir, err)
 	}
 	return s, nil
-}
-
-func (s *Store) open(dir string) (err error) {
-	// Connections open lazily, perhaps after the working folder has changed.
-	if s.dir, err = filepath.Abs(dir); err != nil {
-		return err
-	}
-	lockDir := filepath.Join(s.dir, "locks")
-	if err := os.MkdirAll(lockDir, folderMode); err != nil {
-		return fmt.Errorf("%w; choose a folder that you can write to with --store", err)
-	}
-	s.locks = newRunLocks(lockDir)
-
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	// SQLite does not wait when two processes turn on its log at once.
-	opening, err := acquire(ctx, filepath.Join(lockDir, "open"))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = opening.Close() }()
-
-	if s.db, err = openDatabase(ctx, s.dir); err != nil {
-		return err
-	}
-	if s.statements, err = prepare(ctx, s.db); err != nil {
-		return errors.Join(err, s.db.Close())
-	}
-	return nil
 }
 
 // Close waits for the write in progress and closes the store. Runs that it
@@ -84,10 +53,7 @@ func (s *Store) open(dir string) (err error) {
 func (s *Store) Close() error {
 	s.writing <- struct{}{}
 	defer func() { <-s.writing }()
-	if s.wrote {
-		truncateLog(s.db)
-	}
-	return errors.Join(s.db.Close(), s.locks.releaseAll())
+	return s.backend.close(s.db, s.wrote)
 }
 
 // explain names the store in an error, and adds the next step where one is known.
@@ -95,5 +61,5 @@ func (s *Store) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("store %s: %w", s.dir, advise(err))
+	return fmt.Errorf("store %s: %w", s.name, s.backend.advise(err))
 }

@@ -14,6 +14,11 @@ type transaction struct {
 
 // write makes all of change's writes, or none.
 func (s *Store) write(ctx context.Context, change func(*transaction) error) error {
+	return s.writeBeside(ctx, anyWrite, change)
+}
+
+// writeBeside is write, in the given company. Whatever deletes needs noWrite.
+func (s *Store) writeBeside(ctx context.Context, others company, change func(*transaction) error) error {
 	select {
 	case s.writing <- struct{}{}:
 		defer func() { <-s.writing }()
@@ -33,6 +38,9 @@ func (s *Store) write(ctx context.Context, change func(*transaction) error) erro
 		}
 	}()
 	tx := &transaction{begun, &s.statements, s.ids}
+	if err := s.backend.exclude(ctx, begun, others); err != nil {
+		return err
+	}
 	if err := s.catchUp(ctx, tx); err != nil {
 		return err
 	}

@@ -15,6 +15,8 @@ import (
 type Address struct {
 	// URL holds the token.
 	URL string `json:"url"`
+	// ForksURL holds the token of the paths that a fork calls, which no agent gets.
+	ForksURL string `json:"forksUrl"`
 	// BaseURLs gives each route's base URL, by the route's name.
 	BaseURLs map[string]string `json:"baseUrls"`
 }

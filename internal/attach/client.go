@@ -14,7 +14,7 @@ import (
 	"github.com/retake-dev/retake/internal/run"
 )
 
-// The paths that a fork calls, below the server's URL.
+// The paths that a fork calls, below the server's ForksURL.
 const (
 	RoutesPath = "forks/v1/routes"
 	AttachPath = "forks/v1/attach"
@@ -78,7 +78,7 @@ func Find(ctx context.Context, home string) *Server {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	response, err := Post(ctx, address.URL+"/"+RoutesPath, "{}")
+	response, err := Post(ctx, address.ForksURL+"/"+RoutesPath, "{}")
 	if err != nil {
 		return nil
 	}
@@ -87,7 +87,7 @@ func Find(ctx context.Context, home string) *Server {
 	if json.NewDecoder(response.Body).Decode(&routes) != nil {
 		return nil
 	}
-	server := &Server{url: address.URL}
+	server := &Server{url: address.ForksURL}
 	for _, route := range routes {
 		if upstream, err := url.Parse(route.Upstream); err == nil {
 			server.Routes = append(server.Routes, proxy.Route{Name: route.Name, Variable: route.Variable, Upstream: upstream})

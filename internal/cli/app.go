@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,6 +23,8 @@ type app struct {
 	parsed bool
 	store  *store.Store
 	config *config.Config
+	// log, if set, gets the warnings.
+	log *slog.Logger
 }
 
 // say tells the user something on stderr, as a program's stdout is its own.
@@ -29,7 +32,13 @@ func (a *app) say(format string, args ...any) {
 	fmt.Fprintln(a.stderr, "retake:", run.Printable(fmt.Sprintf(format, args...)))
 }
 
-func (a *app) warn(message string) { a.say("warning: %s", message) }
+func (a *app) warn(message string) {
+	if a.log != nil {
+		a.log.Warn(message)
+		return
+	}
+	a.say("warning: %s", message)
+}
 
 func (a *app) loadConfig() (*config.Config, error) {
 	if a.config != nil {

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -20,6 +22,7 @@ func init() { commands = append(commands, serveCommand) }
 
 func serveCommand(a *app) *cobra.Command {
 	var options serve.Options
+	var logging logFlags
 	command := &cobra.Command{
 		Use:   "serve [--listen ADDR]",
 		Short: "Record a server or gateway through a standing proxy",
@@ -27,43 +30,115 @@ func serveCommand(a *app) *cobra.Command {
 URLs stay the same across restarts. Requests are grouped into runs by the header
 X-Retake-Run, by the agent's own session or trace header, or by the conversation.
 
-It also serves the page and the REST API of "retake ui", under a token of their own.`,
+It also serves the page and the REST API of "retake ui", and /metrics, under a
+token of their own. Listening beyond loopback needs Server.Token in the config.
+Retake speaks plain HTTP: put a reverse proxy in front of it for TLS.
+
+At SIGTERM or Ctrl-C it refuses new requests and lets replies under way finish.
+A second signal cuts them off.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if options.Idle <= 0 {
 				return run.Usagef("--idle must be more than zero, such as 30m")
 			}
-			if options.Engine, err = a.engine(); err != nil {
+			if options.ShutdownWait < 0 {
+				return run.Usagef("--shutdown-wait must not be negative; give a time such as 2m")
+			}
+			if a.log, err = logging.logger(a); err != nil {
 				return err
 			}
-			options.Home = options.Engine.Home
-			options.Began = func(id, agent string) { a.say("recording %s", strings.TrimSpace(id+" "+display.OneLine(agent))) }
-			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
-			defer stop()
-			service, err := a.newService()
-			if err != nil {
-				return err
+			if err = a.serve(command.Context(), options, logging.format == "text"); err != nil && logging.format == "json" {
+				a.log.Error(err.Error())
+				return exitStatus(run.ExitCode(err))
 			}
-			options.Service = service
-			server, err := serve.Listen(options)
-			if err != nil {
-				return err
-			}
-			a.say("the page and the REST API, for you alone: %s", pageLink(server.Addr(), service))
-			a.say("serving until Ctrl-C. Give your agent these settings:")
-			screen := display.New(a.stdout)
-			for _, route := range server.Passing.Routes {
-				if route.Variable == "" {
-					screen.Line("# %s: %s", route.Name, server.Passing.BaseURL(route.Name))
-				}
-			}
-			showExports(screen, append(server.Passing.Environment(), "RETAKE_MODE=record"))
-			return server.Run(ctx)
+			return err
 		},
 	}
-	command.Flags().StringVar(&options.Address, "listen", serve.DefaultAddress, "listen on the loopback address `ADDR`")
+	command.Flags().StringVar(&options.Address, "listen", serve.DefaultAddress, "listen on `ADDR`, which beyond loopback needs Server.Token")
 	command.Flags().DurationVar(&options.Idle, "idle", time.Hour, "close a run after `TIME` without a request")
+	command.Flags().DurationVar(&options.ShutdownWait, "shutdown-wait", 10*time.Minute, "at a shutdown, give replies under way `TIME` to finish")
+	logging.add(command.Flags())
 	return command
+}
+
+const plainHTTP = "Retake speaks plain HTTP, so tokens, keys and runs cross the network unencrypted; put a reverse proxy with TLS in front, and set Server.Url"
+
+// serve runs the standing proxy. forPerson adds to the log what to do next.
+func (a *app) serve(ctx context.Context, options serve.Options, forPerson bool) (err error) {
+	if options.Engine, err = a.engine(); err != nil {
+		return err
+	}
+	options.Home, options.Log, options.Metrics = options.Engine.Home, a.log, serve.NewMetrics()
+	if options.Access, err = serve.ConfiguredAccess(options.Engine.Config, options.Home, options.Address); err != nil {
+		return err
+	}
+	service, err := a.newService(options.Access)
+	if err != nil {
+		return err
+	}
+	engines := service.Engines
+	service.Engines = func() (*replay.Engine, error) {
+		engine, err := engines()
+		if err == nil {
+			engine.Observe = options.Metrics.Observe
+		}
+		return engine, err
+	}
+	options.Service = service
+	first, second, stop := twoSignals(ctx)
+	defer stop()
+	server, err := serve.Listen(options)
+	if err != nil {
+		return err
+	}
+	origin := options.Access.Origin(server.Addr())
+	a.log.Info("listening", "address", server.Addr().String(), "url", origin)
+	if !serve.IsLoopback(options.Address) && !strings.HasPrefix(origin, "https:") {
+		a.warn(plainHTTP)
+	}
+	if forPerson {
+		a.sayHowToCall(server)
+	}
+	screen := display.New(a.stdout)
+	for _, route := range server.Passing.Routes {
+		if route.Variable == "" {
+			screen.Line("# %s: %s", route.Name, server.Passing.BaseURL(route.Name))
+		}
+	}
+	showExports(screen, append(server.Passing.Environment(), "RETAKE_MODE=record"))
+	return server.Run(first, second)
+}
+
+// sayHowToCall shows a token only at a terminal: any other stderr is a log.
+func (a *app) sayHowToCall(server *serve.Server) {
+	switch link := pageLink(server.Addr(), server.Access); {
+	case server.Access.Shared:
+		a.say("the page and the REST API, with Server.Token for TOKEN: %s", link)
+	case display.IsTerminal(a.stderr):
+		a.say("the page and the REST API, for you alone: %s", link)
+	default:
+		a.say("the page and the REST API, with the content of %s for TOKEN: %s/?token=TOKEN", filepath.Join(server.Home, "api.token"), server.Access.Origin(server.Addr()))
+	}
+	a.say("serving until Ctrl-C. Give your agent these settings:")
+}
+
+// twoSignals returns contexts that end at the first and the second signal. A third kills the process.
+func twoSignals(ctx context.Context) (first, second context.Context, stop func()) {
+	second, endSecond := context.WithCancel(ctx)
+	first, endFirst := context.WithCancel(second)
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		defer signal.Stop(signals)
+		for _, end := range []context.CancelFunc{endFirst, endSecond} {
+			select {
+			case <-signals:
+			case <-second.Done():
+			}
+			end()
+		}
+	}()
+	return first, second, endSecond
 }
 
 func showExports(screen *display.Screen, variables []string) {

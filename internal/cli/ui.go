@@ -35,7 +35,11 @@ Forks that you start there have this shell's environment, with its keys.`,
 		RunE: func(command *cobra.Command, args []string) error {
 			ctx, stop := interruptible(command.Context())
 			defer stop()
-			service, err := a.newService()
+			access, err := a.pageAccess(address)
+			if err != nil {
+				return err
+			}
+			service, err := a.newService(access)
 			if err != nil {
 				return err
 			}
@@ -47,17 +51,22 @@ Forks that you start there have this shell's environment, with its keys.`,
 				}
 				place = "#/runs/" + url.PathEscape(found.ID)
 			}
-			listener, err := serve.ListenOnLoopback(address)
+			listener, err := access.Listen(address)
 			if err != nil && !command.Flags().Changed("listen") {
-				listener, err = serve.ListenOnLoopback("127.0.0.1:0")
+				listener, err = access.Listen("127.0.0.1:0")
 			}
 			if err != nil {
 				return err
 			}
-			link := pageLink(listener.Addr(), service) + place
-			a.say("serving the page until Ctrl-C. Whoever has this link can read your runs and start commands:")
+			link := pageLink(listener.Addr(), access) + place
+			if access.Shared {
+				a.warn(plainHTTP)
+				a.say("serving the page until Ctrl-C. Put Server.Token in the place of TOKEN:")
+			} else {
+				a.say("serving the page until Ctrl-C. Whoever has this link can read your runs and start commands:")
+			}
 			fmt.Fprintln(a.stdout, link)
-			if !stayClosed {
+			if !stayClosed && !access.Shared {
 				browser.Stdout, browser.Stderr = nil, nil
 				// The link is there for a machine that has no browser.
 				go func() { _ = browser.OpenURL(link) }()
@@ -65,24 +74,33 @@ Forks that you start there have this shell's environment, with its keys.`,
 			return servePage(ctx, listener, service)
 		},
 	}
-	command.Flags().StringVar(&address, "listen", uiAddress, "listen on the loopback address `ADDR`; a free port is taken if the usual one is in use")
+	command.Flags().StringVar(&address, "listen", uiAddress, "listen on `ADDR`, which beyond loopback needs Server.Token; a free port is taken if the usual one is in use")
 	command.Flags().BoolVar(&stayClosed, "no-open", false, "print the link, and open no browser")
 	return command
 }
 
-func (a *app) newService() (*server.Server, error) {
+// pageAccess keeps a page on loopback the user's own, whatever token a team shares.
+func (a *app) pageAccess(address string) (serve.Access, error) {
+	loaded, err := a.loadConfig()
+	if err != nil {
+		return serve.Access{}, err
+	}
+	home, _ := config.Home() // Loading the config has found it.
+	if serve.IsLoopback(address) {
+		return serve.PersonalAccess(home)
+	}
+	return serve.ConfiguredAccess(loaded, home, address)
+}
+
+func (a *app) newService(access serve.Access) (*server.Server, error) {
 	engines, err := a.engines()
 	if err != nil {
 		return nil, err
 	}
-	options := server.Options{Store: a.store, Engines: engines, Spell: a.commandLine}
+	options := server.Options{Store: a.store, Engines: engines, Access: access, Log: a.log, Spell: a.commandLine}
 	home, _ := config.Home() // Opening the store has found it.
 	options.Config = config.Sources{Home: home, File: a.configFile}
 	if options.Config.Workspace, err = filepath.Abs(a.workspace); err != nil {
-		return nil, err
-	}
-	// An agent knows the proxy's token, which must not open the runs of others.
-	if options.Token, err = serve.LastingToken(filepath.Join(home, "api.token")); err != nil {
 		return nil, err
 	}
 	if options.StoreFlag, err = a.wholeStoreFlag(); err != nil {
@@ -91,8 +109,12 @@ func (a *app) newService() (*server.Server, error) {
 	return server.New(options), nil
 }
 
-func pageLink(address net.Addr, service *server.Server) string {
-	return "http://" + address.String() + "/?token=" + url.QueryEscape(service.Token)
+// pageLink leaves out a configured token, which its owner has, and a log must not.
+func pageLink(address net.Addr, access serve.Access) string {
+	if access.Shared {
+		return access.Origin(address) + "/?token=TOKEN"
+	}
+	return access.Origin(address) + "/?token=" + url.QueryEscape(access.Token)
 }
 
 func servePage(ctx context.Context, listener net.Listener, service *server.Server) error {

@@ -82,7 +82,7 @@ func (e *Engine) keep(ctx context.Context, options *gate.Options) {
 // that is not stored only passes requests on.
 func (e *Engine) OpenLive(ctx context.Context, live *run.Run, stored bool) *gate.Gate {
 	live.ID, live.Status, live.Mode, live.StartedAt = run.NewID(run.Live), run.Running, run.Live, time.Now()
-	options := gate.Options{Run: live, Rules: e.withConfig(policy.Rules{}), Reader: e.reader(), Warn: e.Warn}
+	options := gate.Options{Run: live, Rules: e.withConfig(policy.Rules{}), Reader: e.reader(), Warn: e.Warn, Observe: e.Observe}
 	if stored {
 		e.keep(ctx, &options)
 	}

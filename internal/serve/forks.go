@@ -50,6 +50,7 @@ func (s *Server) attachFork(in *request) {
 		in.refuse(http.StatusBadRequest, "a fork attaches with its id and a URL on loopback")
 		return
 	}
+	s.Log.Info("a fork has attached", "run", f.ID)
 	s.mu.Lock()
 	s.forks[f.ID] = f
 	close(s.waiting)
@@ -67,7 +68,7 @@ func (s *Server) attachFork(in *request) {
 			_ = encoder.Encode(event)
 		case <-in.http.Context().Done():
 			return
-		case <-s.closing.Done():
+		case <-s.drained.Done():
 			return
 		}
 	}
@@ -111,6 +112,7 @@ func (s *Server) forkIsTalking() bool {
 
 // pass hands a request to the fork's gate. It never goes anywhere else.
 func (f *fork) pass(in *request) {
+	in.runID = f.ID
 	over := func(http.ResponseWriter, *http.Request, error) {
 		in.refuse(http.StatusBadRequest, "this conversation belongs to %s, which is over; start a new one", f.ID)
 	}

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"maps"
+	"sync"
 	"time"
 
 	"github.com/retake-dev/retake/internal/gate"
@@ -23,6 +25,8 @@ type liveRun struct {
 	resting  bool
 	// managed says that a plugin reports the run's end, and ended that it has.
 	managed, ended bool
+	// cutOff says that the shutdown did not wait for its reply.
+	cutOff bool
 }
 
 // open starts a run under a key, which may be empty.
@@ -32,15 +36,38 @@ func (s *Server) open(key, agent string) *liveRun {
 	if delete(s.turns, key); managed {
 		announced.describe(described)
 	}
-	g := s.Engine.OpenLive(s.ctx, described, true)
+	g := s.openGate(described)
 	live := &liveRun{Session: &proxy.Session{Gate: g, Routes: s.Passing.Routes}, id: described.ID, managed: managed, lastSeen: time.Now()}
 	if s.runs[live.id] = live; key != "" {
 		s.byKey[key] = live
 	}
-	if s.Began != nil {
-		s.Began(live.id, described.Agent)
-	}
+	s.Metrics.openRuns.Inc()
+	s.Log.Info("recording", "run", live.id, "agent", described.Agent)
 	return live
+}
+
+// openGate returns a run's gate, whose warnings and steps go to the log and the metrics.
+func (s *Server) openGate(described *run.Run) *gate.Gate {
+	countFailure := sync.OnceFunc(s.Metrics.recordingFailures.Inc)
+	engine := *s.Engine
+	// The gate calls both with its lock held, which guards described.
+	engine.Warn = func(message string) {
+		if described.Incomplete {
+			countFailure()
+		}
+		s.Log.Warn(message, "run", described.ID)
+	}
+	engine.Observe = func(step run.Step) {
+		s.Metrics.Observe(step)
+		if s.Log.Enabled(s.ctx, slog.LevelDebug) {
+			s.Log.Debug("step", "run", described.ID, "step", step.Index, "kind", step.Kind)
+		}
+	}
+	g := engine.OpenLive(s.ctx, described, true)
+	if described.Incomplete {
+		countFailure()
+	}
+	return g
 }
 
 // enter counts a request in. The caller holds the lock, and calls serve after letting it go.
@@ -61,6 +88,7 @@ func (s *Server) serve(live *liveRun, in *request) {
 			live.Gate.Rest()
 		}
 	}()
+	in.runID = live.id
 	live.Serve(in.w, in.http, in.path)
 }
 
@@ -74,7 +102,11 @@ func (s *Server) forgetIdle(since time.Time, closing bool) {
 			return false
 		}
 		switch {
-		case live.resting || live.ended:
+		case live.ended:
+		case live.cutOff, closing && live.managed:
+			live.Gate.Update(func(r *run.Run) { r.Error = "" })
+			_ = live.Gate.Finish(gate.Ending{Err: context.Canceled})
+		case live.resting:
 		case !live.Gate.Busy():
 			live.Gate.Rest()
 		case closing:
@@ -82,6 +114,8 @@ func (s *Server) forgetIdle(since time.Time, closing bool) {
 		default:
 			_ = live.Gate.Finish(gate.Ending{Err: errors.New("the agent never came back with the results of its last tool calls")})
 		}
+		s.Metrics.openRuns.Dec()
+		s.Log.Debug("closed", "run", live.id)
 		return true
 	})
 	maps.DeleteFunc(s.byKey, func(_ string, live *liveRun) bool { return s.runs[live.id] == nil })

@@ -4,16 +4,13 @@ package serve
 
 import (
 	"context"
-	"crypto/subtle"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"log"
+	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
-	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
@@ -26,19 +23,20 @@ import (
 // DefaultAddress is where the server listens unless told otherwise.
 const DefaultAddress = "127.0.0.1:7887"
 
-// shutdownWait is how long replies under way get to finish.
-const shutdownWait = 10 * time.Second
-
 // Options configures a server.
 type Options struct {
 	Engine *replay.Engine
 	// Home is where the token and the address are kept.
 	Home    string
 	Address string
+	Access  Access
 	// Idle is how long a run waits for another request.
 	Idle time.Duration
-	// Began, if set, hears of each new run.
-	Began func(id, agent string)
+	// ShutdownWait is how long replies under way get to finish.
+	ShutdownWait time.Duration
+	// Log never gets a token, a key, or what was said in a run.
+	Log     *slog.Logger
+	Metrics *Metrics
 	// Service, if set, has the page and the REST API.
 	Service Service
 }
@@ -59,11 +57,17 @@ type Server struct {
 
 	listener net.Listener
 	token    string
-	// closing ends with Run's context; ctx lasts until every run is stored.
-	closing, ctx context.Context
-	handlers     sync.WaitGroup
+	// forksToken opens the routes that name the upstreams and make the server call
+	// a URL. It is only in serve.json, so a caller that has it is on this machine.
+	forksToken string
+	// closing ends when the shutdown begins, and drained when its last stream has
+	// ended. ctx lasts until every run is stored.
+	closing, drained, ctx context.Context
+	markDrained           context.CancelFunc
+	handlers              sync.WaitGroup
 
 	mu       sync.Mutex
+	streams  int
 	runs     map[string]*liveRun
 	byKey    map[string]*liveRun
 	turns    map[string]turn
@@ -79,22 +83,25 @@ type Server struct {
 // Listen opens the server's port and publishes its address.
 func Listen(options Options) (_ *Server, err error) {
 	s := &Server{
-		Options: options, runs: map[string]*liveRun{}, byKey: map[string]*liveRun{}, turns: map[string]turn{},
+		Options: options, forksToken: rand.Text(), runs: map[string]*liveRun{}, byKey: map[string]*liveRun{}, turns: map[string]turn{},
 		declared: map[string]run.Declaration{}, forks: map[string]*fork{}, forkKeys: map[string]*fork{}, waiting: make(chan struct{}),
 	}
-	if s.token, err = LastingToken(filepath.Join(options.Home, "serve.token")); err != nil {
+	if s.token, err = options.Access.proxyToken(options.Home); err != nil {
 		return nil, err
 	}
 	routes, err := routes(options.Engine.Config, s.token)
 	if err != nil {
 		return nil, err
 	}
-	if s.listener, err = ListenOnLoopback(options.Address); err != nil {
+	if options.Access.Shared {
+		s.dropCredentials(routes)
+	}
+	if s.listener, err = options.Access.Listen(options.Address); err != nil {
 		return nil, err
 	}
 	s.Passing = &proxy.Session{
 		Gate: options.Engine.OpenLive(context.Background(), &run.Run{}, false), Routes: routes,
-		URL: "http://" + s.listener.Addr().String() + "/t/" + s.token,
+		URL: options.Access.Origin(s.Addr()) + "/t/" + s.token,
 	}
 	if err := s.address().Publish(options.Home); err != nil {
 		return nil, errors.Join(err, s.listener.Close())
@@ -102,34 +109,27 @@ func Listen(options Options) (_ *Server, err error) {
 	return s, nil
 }
 
-// ListenOnLoopback opens the port of a --listen flag.
-func ListenOnLoopback(address string) (net.Listener, error) {
-	host, _, err := net.SplitHostPort(address)
-	if err != nil || host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return nil, run.Usagef("--listen %q is not a loopback address with a port; give one such as %s", address, DefaultAddress)
-	}
-	listener, err := net.Listen("tcp", address)
-	if err != nil {
-		return nil, fmt.Errorf("%w. Stop what uses the port, or choose another with --listen", err)
-	}
-	return listener, nil
-}
-
 // Addr returns where the server listens.
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 
+// address is for callers on this machine, who must reach this very server.
 func (s *Server) address() attach.Address {
-	address := attach.Address{URL: s.Passing.URL, BaseURLs: map[string]string{}}
-	for _, route := range s.Passing.Routes {
-		address.BaseURLs[route.Name] = s.Passing.BaseURL(route.Name)
+	origin := originOf(s.Addr(), "127.0.0.1")
+	direct := &proxy.Session{Routes: s.Passing.Routes, URL: origin + "/t/" + s.token}
+	address := attach.Address{URL: direct.URL, ForksURL: origin + "/t/" + s.forksToken, BaseURLs: map[string]string{}}
+	for _, route := range direct.Routes {
+		address.BaseURLs[route.Name] = direct.BaseURL(route.Name)
 	}
 	return address
 }
 
-// Run serves until ctx ends, lets replies under way finish, and ends every run.
-func (s *Server) Run(ctx context.Context) error {
-	s.closing, s.ctx = ctx, context.WithoutCancel(ctx)
-	server := &http.Server{Handler: s, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
+// Run serves until ctx ends, lets replies under way finish unless hurry ends too, and ends every run.
+func (s *Server) Run(ctx, hurry context.Context) error {
+	closing, beginClosing := context.WithCancel(ctx)
+	s.closing, s.ctx = closing, context.WithoutCancel(ctx)
+	s.drained, s.markDrained = context.WithCancel(s.ctx)
+	defer s.markDrained()
+	server := &http.Server{Handler: s, ReadHeaderTimeout: time.Minute, IdleTimeout: 15 * time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(s.listener) }()
 	sweeps := time.NewTicker(max(s.Idle/4, time.Millisecond))
@@ -143,75 +143,7 @@ func (s *Server) Run(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 	}
-	s.address().Withdraw(s.Home)
-	if s.Service != nil {
-		s.Service.Close()
-	}
-	patience, cancel := context.WithTimeout(s.ctx, shutdownWait)
-	defer cancel()
-	if server.Shutdown(patience) != nil {
-		_ = server.Close()
-	}
-	s.handlers.Wait()
-	s.forgetIdle(time.Now().Add(time.Hour), true)
+	beginClosing()
+	s.shutDown(hurry, server)
 	return err
-}
-
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	s.handlers.Add(1)
-	defer s.handlers.Done()
-	if s.Service != nil && s.Service.Serves(r.URL.Path) {
-		s.Service.ServeHTTP(w, r)
-		return
-	}
-	if err := proxy.CheckCaller(r); err != nil {
-		http.Error(w, err.Error(), http.StatusForbidden)
-		return
-	}
-	if r.URL.Path == "/health" {
-		answer(w, map[string]string{"status": "ok"})
-		return
-	}
-	token, path, _ := strings.Cut(strings.TrimPrefix(r.URL.EscapedPath(), "/t/"), "/")
-	if subtle.ConstantTimeCompare([]byte(token), []byte(s.token)) != 1 {
-		proxy.Refuse(w, r, http.StatusForbidden, "this URL lacks the server's token; use a whole base URL as `retake serve` prints it")
-		return
-	}
-	in := &request{w: w, http: r, path: path}
-	if rest, keyed := strings.CutPrefix(path, "k/"); keyed {
-		in.key, in.path, _ = strings.Cut(rest, "/")
-		in.key, _ = url.PathUnescape(in.key)
-	}
-	var ok bool
-	if in.body, ok = proxy.PeekBody(w, r); !ok {
-		return
-	}
-	switch section, _, _ := strings.Cut(in.path, "/"); section {
-	case "gate":
-		s.serveSDK(in)
-	case "turns":
-		s.serveTurns(in)
-	case "forks":
-		s.serveForks(in)
-	default:
-		s.serveTraffic(in)
-	}
-}
-
-// request is a request that has shown the token.
-type request struct {
-	w    http.ResponseWriter
-	http *http.Request
-	// path follows the token and the key, which may be empty.
-	path, key string
-	body      []byte
-}
-
-func (in *request) refuse(status int, format string, args ...any) {
-	proxy.Refuse(in.w, in.http, status, fmt.Sprintf(format, args...))
-}
-
-func answer(w http.ResponseWriter, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	_, _ = io.WriteString(w, run.JSON(value)+"\n")
 }

@@ -18,19 +18,43 @@ import (
 	"github.com/retake-dev/retake/internal/run"
 )
 
-// LastingToken returns the token that is kept in a file, so that links and the
+// lastingToken returns the token that is kept in a file, so that links and the
 // base URLs in an agent's config outlast a restart.
-func LastingToken(path string) (string, error) {
+func lastingToken(path string) (string, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		data = []byte(strings.ToLower(rand.Text()) + "\n")
-		err = errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, data, 0o600))
+		data = []byte(strings.ToLower(rand.Text()))
+		err = keepToken(path, string(data))
 	}
 	token := strings.TrimSpace(string(data))
 	if err == nil && (len(token) < 16 || url.PathEscape(token) != token) {
 		err = fmt.Errorf("%s does not hold a token; delete it, and a new one is made", path)
 	}
 	return token, err
+}
+
+func keepToken(path, token string) error {
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(token+"\n"), 0o600))
+}
+
+// dropCredentials is for a shared server, whose agents must neither find a key
+// in their base URL nor have one added to their requests.
+func (s *Server) dropCredentials(routes []proxy.Route) {
+	for i, route := range routes {
+		if bare := *route.Upstream; bare.User != nil || bare.RawQuery != "" {
+			bare.User, bare.RawQuery = nil, ""
+			routes[i].Upstream = &bare
+			s.Log.Warn("a shared server leaves out the user and the query of an upstream's address, as they may hold a key; have the agents send them", "route", route.Name)
+		}
+	}
+}
+
+// staysBelow reports whether a path, as it was sent, keeps to an upstream's base URL.
+func staysBelow(upstream *url.URL, escaped string) bool {
+	path, err := url.PathUnescape(escaped)
+	// Some servers take a backslash for a slash, and end a segment at a semicolon.
+	segments := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(`/\;`, r) })
+	return err == nil && !slices.Contains(segments, "..") && strings.HasPrefix(escaped+"/", strings.TrimSuffix(upstream.EscapedPath(), "/")+"/")
 }
 
 // routes leads the standard routes to what their variables hold, else to a

@@ -91,6 +91,12 @@ func (s *Server) serveTraffic(in *request) {
 		in.refuse(http.StatusBadRequest, "the run's key is longer than the limit of %d bytes; shorten it", maxKeyBytes)
 		return
 	}
+	name, rest, _ := strings.Cut(in.path, "/")
+	route := slices.IndexFunc(s.Passing.Routes, func(r proxy.Route) bool { return r.Name == name })
+	if s.Access.Shared && route >= 0 && !staysBelow(s.Passing.Routes[route].Upstream, "/"+rest) {
+		in.refuse(http.StatusForbidden, "a shared server passes on only paths below a base URL; use one as `retake serve` prints it")
+		return
+	}
 	start := startOf(protocol, in)
 	if forked, err := s.forkOf(key, isTrace, start); err != nil {
 		s.Engine.Warn(err.Error())
@@ -100,13 +106,11 @@ func (s *Server) serveTraffic(in *request) {
 		forked.pass(in)
 		return
 	}
-	name, rest, _ := strings.Cut(in.path, "/")
-	known := slices.ContainsFunc(s.Passing.Routes, func(r proxy.Route) bool { return r.Name == name })
 	s.mu.Lock()
 	live := s.byKey[key]
 	s.mu.Unlock()
 	switch {
-	case !known || in.http.Header.Get("Upgrade") != "" && protocol == nil, live == nil && protocol == nil && protocols.Harmless(in.http.Method, "/"+rest):
+	case route < 0 || in.http.Header.Get("Upgrade") != "" && protocol == nil, live == nil && protocol == nil && protocols.Harmless(in.http.Method, "/"+rest):
 		s.Passing.Serve(in.w, in.http, in.path)
 		return
 	case live == nil && protocol != nil && (key == "" || isTrace && start.withResults):

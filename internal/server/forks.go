@@ -72,8 +72,8 @@ func runsCommands(p *replay.Prepared) string {
 		return "it starts a program there; the loop driver starts none"
 	case p.Recording.Run.Builtin:
 		return "the built-in agent runs commands there"
-	case p.Attached && p.Args != nil:
-		return "a tool's arguments can be a command"
+	case p.Attached:
+		return "it has a running agent call its tools; the loop driver calls none"
 	}
 	return ""
 }
@@ -122,6 +122,7 @@ func (s *Server) launch(f *fork, prepared *replay.Prepared) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		f.id, s.forks[id] = id, f
+		s.Log.Info("forking", "run", id, "parent", prepared.Recording.Run.ID)
 		close(f.began)
 	}
 	return s.work(func() {
@@ -136,6 +137,7 @@ func (s *Server) retire(f *fork) {
 	if f.id == "" {
 		return
 	}
+	s.Log.Info("the fork has ended", "run", f.id, "completed", f.err == nil)
 	if s.ended = append(s.ended, f.id); len(s.ended) > keptForks {
 		delete(s.forks, s.ended[0])
 		s.ended = s.ended[1:]

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/subtle"
 	"encoding/json"
 	"net"
 	"net/http"
@@ -11,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
-
-	"github.com/retake-dev/retake/internal/proxy"
 )
 
 // Serves reports whether a path is the service's.
@@ -28,24 +25,20 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Cross-Origin-Resource-Policy", "same-origin")
 	header.Set("Cross-Origin-Opener-Policy", "same-origin")
 	header.Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'; sandbox")
-	if err := proxy.CheckCaller(r); err != nil {
+	if err := s.Access.CheckCaller(r); err != nil {
 		refuse(w, http.StatusForbidden, err.Error())
 		return
 	}
 	if r.URL.Path == "/" {
-		servePage(w, s.isToken(r.URL.Query().Get("token")))
+		servePage(w, s.Access.IsToken(r.URL.Query().Get("token")))
 		return
 	}
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); !strings.EqualFold(scheme, "Bearer") || !s.isToken(token) {
+	if !s.Access.HasToken(r) {
 		header.Set("WWW-Authenticate", "Bearer")
-		refuse(w, http.StatusUnauthorized, "send the header Authorization: Bearer TOKEN, with the token of the link that `retake ui` or `retake serve` prints")
+		refuse(w, http.StatusUnauthorized, "send the header Authorization: Bearer TOKEN, with the server's Server.Token, or else the token of the link that it prints")
 		return
 	}
-	s.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), localKey{}, isLocal(r))))
-}
-
-func (s *Server) isToken(text string) bool {
-	return text != "" && subtle.ConstantTimeCompare([]byte(text), []byte(s.Token)) == 1
+	s.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), localKey{}, !s.Access.Shared && isLocal(r))))
 }
 
 func refuse(w http.ResponseWriter, status int, reason string) {
@@ -73,5 +66,5 @@ func onlyHere(ctx context.Context, reason string) error {
 	if isLocalCall(ctx) {
 		return nil
 	}
-	return huma.Error403Forbidden("only a caller on the server's own machine may do this, as " + reason)
+	return huma.Error403Forbidden("only a caller on the server's own machine may do this, through `retake ui`, as " + reason)
 }

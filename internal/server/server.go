@@ -3,8 +3,10 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
 	"sync"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/retake-dev/retake/internal/config"
 	"github.com/retake-dev/retake/internal/replay"
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/serve"
 	"github.com/retake-dev/retake/internal/store"
 )
 
@@ -23,8 +26,9 @@ type Options struct {
 	Engines func() (*replay.Engine, error)
 	// Config names the files that Engines reads.
 	Config config.Sources
-	// Token is what a caller must show.
-	Token string
+	Access serve.Access
+	// Log, if set, hears of forks.
+	Log *slog.Logger
 	// StoreFlag is the value of --store that a check needs to find the same runs.
 	StoreFlag string
 	// Spell gives the command line that has these words after "retake".
@@ -51,6 +55,7 @@ type Server struct {
 // New returns a service, which must be closed.
 func New(options Options) *Server {
 	s := &Server{Options: options, mux: http.NewServeMux(), forks: map[string]*fork{}, searches: map[string]*searching{}}
+	s.Log = cmp.Or(s.Log, slog.New(slog.DiscardHandler))
 	s.life, s.end = context.WithCancel(context.Background())
 	s.api = newAPI(s.mux)
 	for _, add := range routes {

@@ -60,7 +60,7 @@ func KnownSecrets(loaded *config.Config) (known []string) {
 	if loaded == nil {
 		return known
 	}
-	known = append(known, loaded.Tools.Web.ExaAPIKey)
+	known = append(known, loaded.Tools.Web.ExaAPIKey, loaded.Server.Token)
 	for _, provider := range loaded.Providers {
 		known = append(known, provider.APIKey)
 	}

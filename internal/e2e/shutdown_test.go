@@ -21,7 +21,7 @@ func (a *api) heldStream() (rest *bufio.Reader, release func()) {
 	held, release := context.WithCancel(a.T.Context())
 	a.Serve(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
-		fmt.Fprint(w, `data: {"choices":[{"index":0,"delta":{"role":"assistant","content":"first"}}]}`+"\n\n")
+		fmt.Fprint(w, `data: {"choices":[{"index":0,"delta":{"role":"assistant","content":"alpaca"}}]}`+"\n\n")
 		_ = http.NewResponseController(w).Flush()
 		<-held.Done()
 		fmt.Fprint(w, `data: {"choices":[{"index":0,"delta":{"content":" last"},"finish_reason":"stop"}]}`+"\n\ndata: [DONE]\n\n")
@@ -33,7 +33,7 @@ func (a *api) heldStream() (rest *bufio.Reader, release func()) {
 	a.T.Cleanup(func() { _ = response.Body.Close() })
 	rest = bufio.NewReader(response.Body)
 	line, _ := rest.ReadString('\n')
-	a.Contains(line, "first")
+	a.Contains(line, "alpaca")
 	return rest, release
 }
 
@@ -63,7 +63,7 @@ func TestShutdownLetsAStreamFinish(t *testing.T) {
 	}
 	a.server.wait(0)
 	s.equal("the runs", s.runs(), "completed 1")
-	s.Contains(s.Retake(0, "inspect", "last").Stdout, "first last")
+	s.Contains(s.Retake(0, "inspect", "last").Stdout, "alpaca last")
 }
 
 func TestShutdownCutsAStreamOff(t *testing.T) {
@@ -81,7 +81,7 @@ func TestShutdownCutsAStreamOff(t *testing.T) {
 				t.Error("the client cannot tell that the stream was cut off")
 			}
 			s.equal("the runs", s.runs(), "cancelled 1")
-			s.Contains(s.Retake(0, "export", "last", "-o", "-", "--format", "html").Stdout, "first")
+			s.Contains(s.api().fetch(200, "/api/v1/runs/last/steps/0/reply"), "alpaca")
 		})
 	}
 }

@@ -83,17 +83,12 @@ func contentOf(entries []*Entry) digest {
 
 // askedIn fingerprints a position by what the user said and the calls before it.
 func askedIn(entries []*Entry) digest {
-	var said, calls digest
+	var said chain
+	var calls digest
 	for _, entry := range entries {
-		for i, part := range entry.Parts {
-			if entry.isSaid(i) {
-				said = said.then(entry.facts[i].exact)
-			} else if part.Kind == wire.CallPart {
-				calls += digestOf(part.Call.Name)
-			}
-		}
+		said, calls = said.then(entry.said), calls+entry.callNames
 	}
-	return said.then(calls)
+	return said.sum.then(calls)
 }
 
 func openingOf(entries []*Entry) digest {

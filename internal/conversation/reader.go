@@ -4,7 +4,6 @@ package conversation
 
 import (
 	"fmt"
-	"hash/maphash"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,21 +15,14 @@ import (
 	"github.com/retake-dev/retake/internal/wire"
 )
 
-var seed = maphash.MakeSeed()
-
-// digest is an in-memory fingerprint. It is never stored.
-type digest uint64
-
-func digestOf(text string) digest { return digest(maphash.String(seed, text)) }
-
-func (d digest) then(next digest) digest {
-	return digest(maphash.Comparable(seed, [2]digest{d, next}))
-}
-
 // Entry is an item with the normalised form of each of its parts.
 type Entry struct {
 	wire.Item
 	facts []fact
+	// These sum up the facts, for what goes over a whole history: those that
+	// count, those that the user said, and the names of the calls.
+	counted, said chain
+	callNames     digest
 }
 
 // fact is a part as it is compared. An empty one does not count.
@@ -52,6 +44,8 @@ type Reader struct {
 	prompts, definitions map[string]string
 	fitting              map[digest]bool
 	cached               int
+	// recent holds the latest request of each thread, newest first.
+	recent []sentBefore
 }
 
 type entryKey struct {
@@ -74,19 +68,56 @@ func (r *Reader) Ignore(patterns []*regexp.Regexp) {
 
 // Read parses a request.
 func (r *Reader) Read(protocol wire.Protocol, path, body string) (*View, error) {
-	if run.TooDeep(body) {
-		return nil, fmt.Errorf("its JSON nests deeper than the limit of %d levels", run.MaxNesting)
-	}
-	request, err := protocol.ParseRequest(path, body)
+	parsed, err := r.Parse(protocol, path, body)
 	if err != nil {
 		return nil, err
 	}
-	view := &View{Protocol: protocol, Path: path, Request: request, reader: r, body: body}
-	view.Entries = make([]*Entry, len(request.Items))
-	for i, raw := range request.Items {
-		view.Entries[i] = r.entry(protocol, raw)
+	return r.View(parsed), nil
+}
+
+// Parsed is a valid request whose new items have not been looked into.
+type Parsed struct {
+	protocol   wire.Protocol
+	path, body string
+	request    *wire.Request
+	// resent is what the item at that place of request stands in for, if anything.
+	resent resent
+	at     int
+}
+
+// Parse is the first half of Read, which is quick and the only one that can fail.
+func (r *Reader) Parse(protocol wire.Protocol, path, body string) (*Parsed, error) {
+	if parsed := parseAround(protocol, path, body, r.findResent(protocol, body)); parsed != nil {
+		return parsed, nil
 	}
-	return view, nil
+	request, err := parseRequest(protocol, path, body)
+	if err != nil {
+		return nil, err
+	}
+	return &Parsed{protocol: protocol, path: path, body: body, request: request, at: -1}, nil
+}
+
+func parseRequest(protocol wire.Protocol, path, body string) (*wire.Request, error) {
+	if run.TooDeep(body) {
+		return nil, fmt.Errorf("its JSON nests deeper than the limit of %d levels", run.MaxNesting)
+	}
+	return protocol.ParseRequest(path, body)
+}
+
+// View is the second half of Read, and must be the next call after Parse.
+func (r *Reader) View(p *Parsed) *View {
+	view := &View{Protocol: p.protocol, Path: p.path, Request: p.request, reader: r, body: p.body}
+	view.Entries = make([]*Entry, 0, len(p.request.Items)+len(p.resent.entries))
+	for i, raw := range p.request.Items {
+		if i == p.at {
+			view.Entries = append(view.Entries, p.resent.entries...)
+		} else {
+			view.Entries = append(view.Entries, r.entry(p.protocol, raw))
+		}
+	}
+	p.request.Items = nil
+	r.remember(view, p.resent)
+	return view
 }
 
 func (r *Reader) entriesOf(protocol wire.Protocol, items []wire.Item) []*Entry {
@@ -112,9 +143,23 @@ func (r *Reader) entry(protocol wire.Protocol, raw string) *Entry {
 		text := comparedText(part)
 		entry.facts = append(entry.facts, newFact(r.Text(text), text))
 	}
+	entry.sumUp()
 	r.makeRoom(len(raw))
 	r.entries[entryKey{protocol.Name(), raw}] = entry
 	return entry
+}
+
+func (e *Entry) sumUp() {
+	for i, fact := range e.facts {
+		if fact.text != "" {
+			e.counted = e.counted.then(link(fact.exact))
+		}
+		if e.isSaid(i) {
+			e.said = e.said.then(link(fact.exact))
+		} else if e.Parts[i].Kind == wire.CallPart {
+			e.callNames += digestOf(e.Parts[i].Call.Name)
+		}
+	}
 }
 
 func newFact(normalised, exact string) fact {
@@ -143,7 +188,7 @@ func (r *Reader) forget() {
 	clear(r.prompts)
 	clear(r.definitions)
 	clear(r.fitting)
-	r.cached = 0
+	r.cached, r.recent = 0, nil
 }
 
 func comparedText(part wire.Part) string {

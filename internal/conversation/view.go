@@ -11,8 +11,9 @@ import (
 type View struct {
 	Protocol wire.Protocol
 	Path     string
-	Request  *wire.Request
-	Entries  []*Entry
+	// Request has no Items: they are in Entries.
+	Request *wire.Request
+	Entries []*Entry
 	// Missing names stored history that the request builds on and that the
 	// recording does not hold.
 	Missing string
@@ -108,15 +109,11 @@ type Key struct {
 
 // Key returns the request's fingerprint.
 func (v *View) Key() Key {
-	key := Key{signature: v.Signature(), content: digestOf(v.Request.Model)}
+	var content chain
 	for _, entry := range v.Entries[v.promptEnd():] {
-		for _, fact := range entry.facts {
-			if fact.text != "" {
-				key.content = key.content.then(fact.exact)
-			}
-		}
+		content = content.then(entry.counted)
 	}
-	return key
+	return Key{v.Signature(), digestOf(v.Request.Model).then(content.sum)}
 }
 
 // Extends reports whether the request holds all of an earlier one, and more.
@@ -132,14 +129,7 @@ func (e *Entry) isSaid(part int) bool {
 	return e.Role == wire.FromUser && e.facts[part].text != "" && (kind == wire.TextPart || kind == wire.MediaPart)
 }
 
-func (e *Entry) hasSaid() bool {
-	for i := range e.Parts {
-		if e.isSaid(i) {
-			return true
-		}
-	}
-	return false
-}
+func (e *Entry) hasSaid() bool { return e.said != chain{} }
 
 func (e *Entry) count(kind wire.PartKind) int {
 	count := 0

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 
@@ -16,7 +17,7 @@ import (
 type Request struct {
 	Route, Method, Path string
 	Header              map[string]string
-	// Body has its content encoding removed.
+	// Body has its content encoding removed. It must not change afterwards.
 	Body   []byte
 	Sender Sender
 	// Repeats is set by the loop: the recorded step that the request is.
@@ -71,10 +72,57 @@ func (g *Gate) Open(protocol wire.Protocol, request Request) (*Exchange, error) 
 	if g.stopErr != nil {
 		return nil, g.stopErr
 	}
-	sent, err := g.Reader.Read(protocol, request.Path, g.Move.toOriginal(string(request.Body)))
+	parsed, err := g.parse(protocol, request)
+	if err != nil {
+		return nil, err
+	}
+	ex := &Exchange{gate: g, request: request}
+	if err := ex.open(parsed); err != nil {
+		return nil, g.stop(err)
+	}
+	return ex, nil
+}
+
+// OpenLive is Open and Next for a live run. It returns as soon as the request
+// proves readable, so that it is stored while the upstream works on it. The
+// gate stays locked until then, which keeps steps in the order of their arrival.
+func (g *Gate) OpenLive(protocol wire.Protocol, request Request) (*Exchange, error) {
+	g.mu.Lock()
+	parsed, err := g.parse(protocol, request)
+	if err != nil {
+		g.mu.Unlock()
+		return nil, err
+	}
+	ex := &Exchange{gate: g, request: request}
+	takeIn := func() {
+		defer g.mu.Unlock()
+		// A live run's gate refuses nothing, so its errors need no handling.
+		_ = ex.open(parsed)
+		_, _ = ex.next()
+	}
+	if g.Files != nil {
+		// A program that had a part of the reply could change files under the snapshot.
+		takeIn()
+	} else {
+		go takeIn()
+	}
+	return ex, nil
+}
+
+func (g *Gate) parse(protocol wire.Protocol, request Request) (*conversation.Parsed, error) {
+	parsed, err := g.Reader.Parse(protocol, request.Path, g.Move.toOriginal(textOf(request.Body)))
 	if err != nil {
 		return nil, errors.Join(ErrUnreadable, err)
 	}
+	return parsed, nil
+}
+
+// textOf spares the copy of a body, which nobody changes once it is read.
+func textOf(body []byte) string { return unsafe.String(unsafe.SliceData(body), len(body)) }
+
+func (ex *Exchange) open(parsed *conversation.Parsed) error {
+	g := ex.gate
+	sent := g.Reader.View(parsed)
 	if g.modelCalls++; g.takeInput() {
 		_ = g.saveRun()
 	}
@@ -83,17 +131,14 @@ func (g *Gate) Open(protocol wire.Protocol, request Request) (*Exchange, error) 
 			g.offered[strings.Clone(tool.Name)] = true
 		}
 	}
-	ex := &Exchange{gate: g, request: request, program: g.stored.Expand(g.withPrelude(sent))}
+	ex.program = g.stored.Expand(g.withPrelude(sent))
 	ex.key, ex.place = ex.program.Key(), g.ledger.Find(ex.program)
 	ex.place.Visit()
 	ex.takeResults()
 	if err := ex.restore(); err != nil {
-		return nil, g.stop(rewritten())
+		return rewritten()
 	}
-	if err := ex.findThread(); err != nil {
-		return nil, g.stop(err)
-	}
-	return ex, nil
+	return ex.findThread()
 }
 
 // Stream reports whether the program asked for a stream.

@@ -47,9 +47,13 @@ type Response struct {
 
 // Next starts the exchange's next model call.
 func (ex *Exchange) Next() (*Round, error) {
+	ex.gate.mu.Lock()
+	defer ex.gate.mu.Unlock()
+	return ex.next()
+}
+
+func (ex *Exchange) next() (*Round, error) {
 	g := ex.gate
-	g.mu.Lock()
-	defer g.mu.Unlock()
 	if g.stopErr != nil {
 		return nil, g.stopErr
 	}

@@ -13,7 +13,7 @@ import (
 func (g *Gate) Claim(protocol wire.Protocol, path string, body []byte) int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	sent, err := g.Reader.Read(protocol, path, string(body))
+	sent, err := g.Reader.Read(protocol, path, textOf(body))
 	if err != nil {
 		return 0
 	}

@@ -44,8 +44,6 @@ func (in *inbound) passOn(w http.ResponseWriter, d *download, finish func()) {
 
 func (in *inbound) serveLive(w http.ResponseWriter, exchange *gate.Exchange) {
 	defer exchange.Abandon()
-	// A live run's gate refuses nothing, so its errors need no handling.
-	_, _ = exchange.Next()
 	d := newDownload(in.send(nil))
 	listener := &listener{protocol: in.protocol, exchange: exchange, download: d, assembler: in.protocol.NewAssembler(), stored: -1}
 	d.decoded = listener.hear

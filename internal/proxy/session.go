@@ -74,6 +74,8 @@ type inbound struct {
 	prefix string
 	// raw is the body as it travelled.
 	raw []byte
+	// hostNoted says that the gate knows the upstream.
+	hostNoted bool
 }
 
 func protocolOf(r *http.Request) wire.Protocol {
@@ -129,9 +131,6 @@ func (in *inbound) read(path string) (status int, err error) {
 	if in.raw, in.Body, err = readBody(r); err != nil {
 		return unreadableBody(err)
 	}
-	if in.protocol != nil && run.TooDeep(in.Body) {
-		return http.StatusBadRequest, fmt.Errorf("the request's JSON nests deeper than the limit of %d levels; flatten it", run.MaxNesting)
-	}
 	return 0, nil
 }
 
@@ -142,8 +141,17 @@ func (in *inbound) serve(w http.ResponseWriter) {
 		return
 	}
 	g.Recognise(func() *profile.Profile { return profile.ForRequest(in.http.Header, in.Body) })
-	exchange, err := g.Open(in.protocol, in.Request)
+	open := g.Open
+	if !g.IsReplay() {
+		open = g.OpenLive
+		in.noteHost()
+	}
+	exchange, err := open(in.protocol, in.Request)
 	switch {
+	case err != nil && run.TooDeep(in.Body):
+		err = fmt.Errorf("the request's JSON nests deeper than the limit of %d levels; flatten it", run.MaxNesting)
+		g.Refused(err)
+		refuse(w, in.protocol, http.StatusBadRequest, err.Error())
 	case errors.Is(err, gate.ErrUnreadable):
 		in.serveOpaque(w)
 	case err != nil:

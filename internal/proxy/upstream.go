@@ -10,15 +10,22 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/run"
 )
 
+// chunkBytes is the most that is read from an upstream, and passed on, at once.
+const chunkBytes = 32 << 10
+
+var chunkBuffers = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
+
 var transport = func() *http.Transport {
 	t := http.DefaultTransport.(*http.Transport).Clone()
 	t.DisableCompression, t.MaxIdleConnsPerHost = true, 256
+	t.ReadBufferSize, t.WriteBufferSize = chunkBytes, chunkBytes
 	return t
 }()
 
@@ -57,7 +64,7 @@ func (in *inbound) send(round *gate.Round) *http.Response {
 		header.Del("Idempotency-Key")
 	}
 	upstream := in.route.Upstream
-	in.session.Gate.UsedHost(in.route.Name, upstream.Host)
+	in.noteHost()
 	path, _, _ = strings.Cut(path, "?")
 	response, err := in.roundTrip(in.route, upstream.Scheme+"://"+upstream.Host+in.prefix+path, in.http.URL.RawQuery, header, body)
 	if err == nil {
@@ -73,6 +80,14 @@ func (in *inbound) send(round *gate.Round) *http.Response {
 	return &http.Response{
 		StatusCode: http.StatusBadGateway, Header: http.Header{"Content-Type": {"application/json"}},
 		Body: io.NopCloser(strings.NewReader(errorBody(in.protocol, http.StatusBadGateway, message))),
+	}
+}
+
+// noteHost asks the gate only once, as it is busy while a live request is sent.
+func (in *inbound) noteHost() {
+	if !in.hostNoted {
+		in.hostNoted = true
+		in.session.Gate.UsedHost(in.route.Name, in.route.Upstream.Host)
 	}
 }
 
@@ -144,9 +159,11 @@ func (d *download) fetch() error {
 	if err == nil {
 		defer reader.Close()
 	}
-	for buffer := make([]byte, 16<<10); err == nil; {
+	buffer := chunkBuffers.Get().(*[chunkBytes]byte)
+	defer chunkBuffers.Put(buffer)
+	for err == nil {
 		var n int
-		n, err = reader.Read(buffer)
+		n, err = reader.Read(buffer[:])
 		if len(d.Body)+n > run.MaxBodyBytes {
 			return errTooLarge
 		}

@@ -10,6 +10,9 @@ const (
 
 // TooDeep reports whether JSON text nests deeper than MaxNesting.
 func TooDeep[T string | []byte](text T) bool {
+	if len(text) <= MaxNesting {
+		return false
+	}
 	depth, inString := 0, false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {

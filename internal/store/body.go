@@ -60,28 +60,42 @@ func (s *Store) expand(ctx context.Context, out []byte, r ref, size, depth int) 
 
 // putBody stores the parts of a body and returns its root.
 func (tx *transaction) putBody(ctx context.Context, sequences [][]part) (ref, error) {
-	var root []ref
-	for _, parts := range sequences {
+	return tx.putRest(ctx, tree{}, sequences)
+}
+
+func (tx *transaction) putRest(ctx context.Context, begun tree, sequences [][]part) (ref, error) {
+	whole, err := tx.grow(ctx, begun, sequences)
+	if err != nil {
+		return 0, err
+	}
+	root := whole.refs()
+	if len(root) == 1 {
+		return root[0], nil
+	}
+	return tx.putGroup(ctx, root)
+}
+
+// grow stores sequences, of which the first goes on from the tree's last.
+func (tx *transaction) grow(ctx context.Context, t tree, sequences [][]part) (_ tree, err error) {
+	for sequence, parts := range sequences {
+		if sequence > 0 {
+			t = tree{finished: t.refs()}
+		}
 		refs := make([]ref, len(parts))
 		for i, part := range parts {
 			id, err := tx.putPiece(ctx, part.hash, part.data)
 			if err != nil {
-				return 0, err
+				return tree{}, err
 			}
 			if refs[i] = refTo(id); part.afterComma {
 				refs[i] |= commaBit
 			}
 		}
-		folded, err := tx.fold(ctx, refs)
-		if err != nil {
-			return 0, err
+		if t.levels, err = tx.fold(ctx, t.levels, refs); err != nil {
+			return tree{}, err
 		}
-		root = append(root, folded...)
 	}
-	if len(root) == 1 {
-		return root[0], nil
-	}
-	return tx.putGroup(ctx, root)
+	return t, nil
 }
 
 // requireBody keeps a row from referring to a body that has been removed.

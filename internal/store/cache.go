@@ -11,6 +11,7 @@ type cache[K comparable, V any] struct {
 	mu            sync.Mutex
 	recent, older map[K]V
 	recentWeight  int
+	clears        int
 }
 
 func newCache[K comparable, V any](limit int, weigh func(V) int) *cache[K, V] {
@@ -48,4 +49,12 @@ func (c *cache[K, V]) clear() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.recent, c.older, c.recentWeight = map[K]V{}, nil, 0
+	c.clears++
+}
+
+// epoch changes whenever the cache is cleared.
+func (c *cache[K, V]) epoch() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.clears
 }

@@ -30,6 +30,7 @@ type record struct {
 type draft struct {
 	data   []byte
 	bodies []draftBody
+	stems  *stems
 }
 
 type draftBody struct {
@@ -37,10 +38,15 @@ type draftBody struct {
 	origin *run.Body
 	parts  [][]part
 	root   ref
+	// stem is the part of origin that comes before parts, and mark where it can grow to.
+	stem stem
+	mark mark
 }
 
-func newDraft[T any](value *T) (*draft, error) {
-	d := &draft{}
+func newDraft[T any](value *T) (*draft, error) { return newDraftFrom(nil, value) }
+
+func newDraftFrom[T any](known *stems, value *T) (*draft, error) {
+	d := &draft{stems: known}
 	data, err := json.Marshal(rewrite(rewriter{d.addBody, d.addText, d.addRaw}, value))
 	if err != nil {
 		return nil, err
@@ -52,7 +58,9 @@ func newDraft[T any](value *T) (*draft, error) {
 func (d *draft) addBody(b *run.Body) run.Body {
 	switch {
 	case len(b.Data) > 0:
-		d.bodies = append(d.bodies, draftBody{origin: b, parts: split(b.Data)})
+		body := draftBody{origin: b, stem: d.stems.take(b.Data)}
+		body.parts, body.mark = splitAfter(b.Data, body.stem)
+		d.bodies = append(d.bodies, body)
 		return run.Body{ID: int64(len(d.bodies)), Size: len(b.Data)}
 	case b.IsZero():
 		return run.Body{}
@@ -83,9 +91,12 @@ func (d *draft) put(ctx context.Context, tx *transaction) (record, error) {
 	for i := range d.bodies {
 		body := &d.bodies[i]
 		var err error
-		if body.parts == nil {
+		switch {
+		case body.parts == nil:
 			err = tx.requireBody(ctx, body.root)
-		} else {
+		case body.origin != nil && d.stems != nil:
+			body.root, err = tx.putFromStem(ctx, body)
+		default:
 			body.root, err = tx.putBody(ctx, body.parts)
 		}
 		if err != nil {
@@ -99,6 +110,7 @@ func (d *draft) put(ctx context.Context, tx *transaction) (record, error) {
 // markSaved swaps the caller's data for ids. Only a commit makes them real.
 func (d *draft) markSaved() {
 	for _, body := range d.bodies {
+		d.stems.keep(body.stem)
 		if body.origin != nil && body.origin.Data != nil {
 			*body.origin = run.Body{ID: int64(body.root), Size: len(body.origin.Data)}
 		}

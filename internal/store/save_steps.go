@@ -12,7 +12,7 @@ import (
 // referred to. On success each body has an ID and no Data, and each step has
 // its Owner. On failure the steps are as they were.
 func (s *Store) SaveSteps(ctx context.Context, runID string, steps ...*run.Step) error {
-	drafts, err := draftSteps(steps)
+	drafts, err := draftStepsFrom(&s.stems, steps)
 	if err == nil {
 		err = s.write(ctx, func(tx *transaction) error { return tx.putSteps(ctx, runID, steps, drafts) })
 	}
@@ -26,14 +26,16 @@ func (s *Store) SaveSteps(ctx context.Context, runID string, steps ...*run.Step)
 	return nil
 }
 
-func draftSteps(steps []*run.Step) ([]*draft, error) {
+func draftSteps(steps []*run.Step) ([]*draft, error) { return draftStepsFrom(nil, steps) }
+
+func draftStepsFrom(known *stems, steps []*run.Step) ([]*draft, error) {
 	drafts := make([]*draft, len(steps))
 	for i, step := range steps {
 		if step.Index < 0 {
 			return nil, fmt.Errorf("a step has index %d; number steps from 0", step.Index)
 		}
 		var err error
-		if drafts[i], err = newDraft(step); err != nil {
+		if drafts[i], err = newDraftFrom(known, step); err != nil {
 			return nil, fmt.Errorf("step %d: %w", step.Index, err)
 		}
 	}

@@ -29,16 +29,31 @@ type part struct {
 // split cuts a body into sequences of parts. Each array is a sequence of its
 // own, so that a history grows at the end of one, whatever fields follow it.
 func split(body []byte) [][]part {
-	s := splitter{body: body}
+	sequences, _ := splitAfter(body, stem{})
+	return sequences
+}
+
+// splitAfter is split for what follows a stem, whose last sequence the first
+// goes on from. It also says where a longer stem could end, if anywhere.
+func splitAfter(body []byte, begun stem) ([][]part, mark) {
 	first := len(body) - len(bytes.TrimLeft(body, " \t\r\n"))
 	if len(body) < minSplitBytes || first == len(body) || body[first] != '{' && body[first] != '[' {
-		return splitText(body)
+		return splitText(body), mark{}
 	}
-	s.scan()
+	s := splitter{body: body, taken: len(begun.text), pieces: begun.pieces}
+	at := 0
+	if s.taken > 0 {
+		s.current = []part{}
+		at = s.scanArray(0, s.taken+1, true)
+	}
+	s.scan(at)
 	s.take(len(body))
 	s.endSequence()
-	return s.sequences
+	return s.sequences, s.mark
 }
+
+// mark is the end of an element: in the body, and after so many parts of a sequence.
+type mark struct{ end, sequence, parts, pieces int }
 
 func splitBySize(body []byte) [][]part {
 	return [][]part{appendParts(nil, body, maxPieceBytes, false)}
@@ -64,14 +79,17 @@ type splitter struct {
 	pieces    int
 	current   []part
 	sequences [][]part
+	// mark is near the end of the longest array so far.
+	mark         mark
+	longestArray int
 }
 
 // scan cuts out the arrays and long strings that lie in no array.
-func (s *splitter) scan() {
-	for at := 0; at < len(s.body) && s.pieces < maxPieces; {
+func (s *splitter) scan(at int) {
+	for at < len(s.body) && s.pieces < maxPieces {
 		switch s.body[at] {
 		case '[':
-			at = s.scanArray(at + 1)
+			at = s.scanArray(at, at+1, false)
 		case '"':
 			end := stringEnd(s.body, at)
 			if end-at >= minFieldBytes {
@@ -86,8 +104,9 @@ func (s *splitter) scan() {
 }
 
 // scanArray cuts out the elements from at on, and returns where they end.
-func (s *splitter) scanArray(at int) int {
-	cut := false
+// cut says that some since the array's start are cut out already.
+func (s *splitter) scanArray(start, at int, cut bool) int {
+	var marks []mark
 	for s.pieces < maxPieces {
 		end := elementEnd(s.body, at)
 		if end-at >= minElementBytes {
@@ -100,7 +119,7 @@ func (s *splitter) scanArray(at int) int {
 				s.endSequence()
 			}
 			s.take(end)
-			cut = true
+			marks, cut = append(marks, mark{end, len(s.sequences), len(s.current), s.pieces}), true
 		}
 		if at = end; at == len(s.body) || s.body[at] != ',' {
 			break
@@ -109,6 +128,11 @@ func (s *splitter) scanArray(at int) int {
 	}
 	if cut {
 		s.endSequence()
+	}
+	if at-start > s.longestArray {
+		if s.mark, s.longestArray = (mark{}), at-start; len(marks) > looseElements {
+			s.mark = marks[len(marks)-1-looseElements]
+		}
 	}
 	return at
 }
@@ -126,7 +150,7 @@ func (s *splitter) take(end int) {
 }
 
 func (s *splitter) endSequence() {
-	if len(s.current) > 0 {
+	if s.current != nil {
 		s.sequences, s.current = append(s.sequences, s.current), nil
 	}
 }

@@ -27,6 +27,7 @@ type Store struct {
 	statements statements
 	locks      liveness
 	pieces     *cache[int64, []byte]
+	stems      stems
 
 	// writing admits one transaction at a time, and guards the fields below.
 	writing    chan struct{}

@@ -12,30 +12,54 @@ const (
 	boundaryBits = 3
 )
 
-// fold shortens a sequence of refs by storing its inner stretches as groups,
+// tree is a body as far as it is stored: the refs that stand for its finished
+// sequences, and the levels of the last. It never changes once it is made.
+type tree struct {
+	finished []ref
+	levels   []level
+}
+
+// level holds the loose ends of a sequence of refs, or of the groups of the level below.
+type level struct{ head, tail []ref }
+
+func (t tree) refs() []ref {
+	refs := slices.Clone(t.finished)
+	for _, l := range t.levels {
+		refs = append(refs, l.head...)
+	}
+	for _, l := range slices.Backward(t.levels) {
+		refs = append(refs, l.tail...)
+	}
+	return refs
+}
+
+// fold adds refs to a sequence, and stores its inner stretches as groups,
 // level upon level. Groups end where their content says, so the next request
 // finds them again. Both ends of each level stay loose: that is where a
 // history grows, slides and changes, and a group there would be used only once.
-func (tx *transaction) fold(ctx context.Context, refs []ref) ([]ref, error) {
-	head := groupLength(refs)
-	tail := head
+func (tx *transaction) fold(ctx context.Context, levels []level, refs []ref) ([]level, error) {
+	if len(refs) == 0 {
+		return levels, nil
+	}
+	var lowest level
+	if len(levels) > 0 {
+		lowest, levels = levels[0], levels[1:]
+	}
+	if refs = slices.Concat(lowest.tail, refs); len(lowest.head) == 0 {
+		length := groupLength(refs)
+		lowest.head, refs = refs[:length], refs[length:]
+	}
 	var groups []ref
-	for {
-		length := groupLength(refs[tail:])
-		if length == 0 {
-			break
-		}
-		group, err := tx.putGroup(ctx, refs[tail:tail+length])
+	for length := groupLength(refs); length > 0; length = groupLength(refs) {
+		group, err := tx.putGroup(ctx, refs[:length])
 		if err != nil {
 			return nil, err
 		}
-		groups, tail = append(groups, group), tail+length
+		groups, refs = append(groups, group), refs[length:]
 	}
-	if len(groups) == 0 {
-		return refs, nil
-	}
-	groups, err := tx.fold(ctx, groups)
-	return slices.Concat(refs[:head], groups, refs[tail:]), err
+	lowest.tail = refs
+	levels, err := tx.fold(ctx, levels, groups)
+	return slices.Concat([]level{lowest}, levels), err
 }
 
 // groupLength measures the group that refs begin with: 0 if it is unfinished.

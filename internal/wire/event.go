@@ -1,6 +1,9 @@
 package wire
 
-import "strings"
+import (
+	"bytes"
+	"strings"
+)
 
 // Event is one block of a server-sent stream. Unlike in SSE libraries, comments
 // are events too and Raw is kept, so that a stream can be passed on exactly.
@@ -31,7 +34,7 @@ type Splitter struct {
 // Write takes the next bytes and returns the events that they complete.
 func (s *Splitter) Write(chunk []byte) []Event {
 	var events []Event
-	start := 0
+	start, hasCR := 0, bytes.IndexByte(chunk, '\r') >= 0
 	for i := 0; i < len(chunk); i++ {
 		c, afterCR := chunk[i], s.sawCR
 		s.sawCR = c == '\r'
@@ -39,6 +42,10 @@ func (s *Splitter) Write(chunk []byte) []Event {
 		case c == '\n' && afterCR:
 		case c != '\n' && c != '\r':
 			s.midLine, s.hasLines = true, true
+			if !hasCR {
+				line, _, _ := bytes.Cut(chunk[i:], []byte{'\n'})
+				i += len(line) - 1
+			}
 		case s.midLine:
 			s.midLine = false
 		case s.hasLines:
@@ -73,9 +80,8 @@ func Events(stream string) []Event {
 
 func parseEvent(raw string) Event {
 	event := Event{Raw: raw}
-	var data []string
-	isLineEnd := func(r rune) bool { return r == '\n' || r == '\r' }
-	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(raw, "\ufeff"), isLineEnd) {
+	data := make([]string, 0, 1)
+	for line := range strings.SplitSeq(strings.ReplaceAll(strings.TrimPrefix(raw, "\ufeff"), "\r", "\n"), "\n") {
 		field, value, _ := strings.Cut(line, ":")
 		value = strings.TrimPrefix(value, " ")
 		switch field {

@@ -15,10 +15,11 @@ func (Protocol) NewAssembler() wire.Assembler { return &assembler{} }
 
 type assembler struct {
 	// first is the first chunk with an id. Azure opens with one that has none.
-	first   gjson.Result
-	usage   string
-	message merged
-	content blocks
+	first      gjson.Result
+	identified bool
+	usage      string
+	message    merged
+	content    blocks
 	// contentHasBlocks is set once content has come as a list, as Mistral's does.
 	contentHasBlocks bool
 	details          blocks
@@ -28,9 +29,15 @@ type assembler struct {
 
 	stop, failure, ungated string
 	done                   bool
+	// last is the pattern of the latest chunk, if it has one.
+	last pattern
 }
 
-func (a *assembler) Add(event wire.Event) { a.add(openai.ReadEvent(event)) }
+func (a *assembler) Add(event wire.Event) {
+	if event.Name != "" || !a.last.take(event.Data) {
+		a.add(openai.ReadEvent(event))
+	}
+}
 
 func (a *assembler) add(payload openai.Payload) {
 	a.done = a.done || payload.Done
@@ -39,19 +46,23 @@ func (a *assembler) add(payload openai.Payload) {
 		a.ungated = openai.Unreadable
 	}
 	chunk := payload.Data
-	if chunk.Get("choices").Exists() && a.first.Get("id").Str == "" {
+	list := chunk.Get("choices")
+	if list.Exists() && !a.identified {
 		a.first = gjson.Parse(rawjson.Without(chunk.Raw, "choices", "usage", "error", "obfuscation"))
+		a.identified = a.first.Get("id").Str != ""
 	}
 	if usage := chunk.Get("usage"); usage.IsObject() {
 		a.usage = usage.Raw
 	}
-	for position, choice := range chunk.Get("choices").Array() {
+	choices := list.Array()
+	for position, choice := range choices {
 		if position == 0 && choice.Get("index").Int() == 0 || choice.Get("index").Raw == "0" {
 			a.addChoice(choice)
 		} else if choiceHasCalls(choice) {
 			a.ungated = callInOtherChoice
 		}
 	}
+	a.last = a.learn(chunk.Raw, choices)
 }
 
 func choiceHasCalls(choice gjson.Result) bool {

@@ -1,0 +1,53 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+func TestABodySavedFromItsStemGetsTheRootOfOneCutWhole(t *testing.T) {
+	s := openNew(t)
+	r, random := start(t, s), rand.New(rand.NewPCG(1, 2))
+	elements := []string{`{"role":"user","content":"%s"}`, `{"role":"user","content":"%s"}`, `["%s,\\\"]",[]]`, ` "%s" `, `1%.0s`}
+	endings := []string{`]}`, `],"tools":[` + strings.Repeat(`{"name":"a tool with a long name"},`, 9) + `{}]}`, `,1]}`, `,`, `"`, ``}
+	threads, resumed := make([][]string, 3), 0
+	for i := range 400 {
+		thread := &threads[random.IntN(len(threads))]
+		for range random.IntN(8) {
+			text := strings.Repeat(fmt.Sprint(random.Int()), 1+random.IntN(1+2000*(random.IntN(40)/39)+10))
+			*thread = append(*thread, fmt.Sprintf(elements[random.IntN(len(elements))], text))
+		}
+		if back := 1 + random.IntN(60); back <= min(10, len(*thread)) {
+			*thread = slices.Delete(*thread, len(*thread)-back, len(*thread)-back+1)
+		}
+		if random.IntN(40) == 0 {
+			wantError(t, s.write(t.Context(), func(*transaction) error { return errors.New("rolled back") }), "rolled back")
+		}
+		body := `{"model":"m","messages":[` + strings.Join(*thread, ",") + endings[random.IntN(len(endings))]
+		if found := s.stems.take([]byte(body)); len(found.text) > 0 {
+			s.stems.keep(found)
+			resumed++
+		}
+		data := []byte(body)
+		step := &run.Step{Index: i, Exchange: &run.Exchange{Request: run.NewBody(data)}}
+		ok(t, s.SaveSteps(t.Context(), r.ID, step))
+		clear(data)
+		ok(t, s.write(t.Context(), func(tx *transaction) error {
+			root, err := tx.putBody(t.Context(), split([]byte(body)))
+			if got := ref(step.Exchange.Request.ID); got != root {
+				t.Errorf("body %d has the root %d, and %d when it is cut whole", i, got, root)
+			}
+			return err
+		}))
+		wantBody(t, s, step.Exchange.Request, []byte(body))
+	}
+	if resumed < 200 {
+		t.Errorf("only %d bodies went on from a stem", resumed)
+	}
+}

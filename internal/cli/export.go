@@ -23,6 +23,7 @@ func init() { commands = append(commands, exportCommand) }
 type exporter struct {
 	*app
 	output, format string
+	send           bool
 	options        export.Options
 }
 
@@ -37,10 +38,13 @@ Keys, tokens and passwords are replaced with markers such as [REDACTED:jwt].
 
 Without -o, the file is named after the run, unless the output is piped.
 --format messages writes only the conversation, as Chat Completions messages.
---format html writes a page that shows the run in any browser, read-only.`,
+--format html writes a page that shows the run in any browser, read-only.
+--format otlp writes an OpenTelemetry trace, without messages unless you add
+--content. With --send it goes to the collector in OTEL_EXPORTER_OTLP_ENDPOINT.`,
 		Example: `  retake export last -o refund.retake
   retake export last --format html -o bug.html
-  retake export last --format messages | jq .messages`,
+  retake export last --format messages | jq .messages
+  retake export last --format otlp --send`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return run.Usagef(`export takes one run: an id, a unique prefix of one, or "last"`)
@@ -54,12 +58,17 @@ Without -o, the file is named after the run, unless the output is piped.
 	flags.StringVar(&e.format, "format", "retake", "`F` is one of: "+strings.Join(export.Names(), ", "))
 	flags.BoolVar(&e.options.KeepSecrets, "keep-secrets", false, "redact nothing")
 	flags.BoolVar(&e.options.NoFiles, "no-files", false, "leave out the snapshots of the workspace")
+	flags.BoolVar(&e.options.Content, "content", false, "put messages, arguments, results and error texts into a trace")
+	flags.BoolVar(&e.send, "send", false, "send a trace to the collector in OTEL_EXPORTER_OTLP_ENDPOINT")
 	return command
 }
 
 func (e *exporter) run(ctx context.Context, ref string) error {
 	format, err := export.Find(e.format)
 	if err != nil {
+		return err
+	}
+	if err := e.checkTraceFlags(format); err != nil {
 		return err
 	}
 	engine, err := e.engine()
@@ -70,6 +79,9 @@ func (e *exporter) run(ctx context.Context, ref string) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	e.options.Known, e.options.Rules = export.KnownSecrets(e.config), engine.Rules()
+	if e.options.Service = os.Getenv("OTEL_SERVICE_NAME"); e.send {
+		return e.sendTrace(ctx, engine.Store, ref)
+	}
 	// A file that is there stays whole if the export fails.
 	var out bytes.Buffer
 	summary, err := format.Write(ctx, &out, engine.Store, ref, e.options)
@@ -114,10 +126,17 @@ func (e *exporter) show(summary *bundle.Summary, format export.Format) {
 		screen.Line("Open it in a browser. It needs neither Retake nor a network.")
 		return
 	}
+	if format.Extension == export.TraceExtension {
+		screen.Next([2]string{e.sendCommand(summary.RunID), "Send it to the collector in OTEL_EXPORTER_OTLP_ENDPOINT"})
+		return
+	}
 	screen.Next([2]string{run.Printable(run.ShellQuote("retake", "import", e.output)), "Open it on another computer"})
 }
 
 func (e *exporter) secretsNote(secrets redact.Counts) string {
+	if strings.EqualFold(e.format, "otlp") && !e.options.Content {
+		return "The trace has no messages, arguments, results or error texts. --content adds them, redacted."
+	}
 	var kinds []string
 	for _, kind := range secrets.Kinds() {
 		kinds = append(kinds, fmt.Sprintf("%d %s", secrets[kind], kind))
@@ -126,7 +145,12 @@ func (e *exporter) secretsNote(secrets redact.Counts) string {
 	if len(kinds) > 0 {
 		found += " (" + strings.Join(kinds, ", ") + ")"
 	}
-	if e.options.KeepSecrets {
+	switch {
+	case e.send && e.options.KeepSecrets:
+		return "Nothing was redacted: the trace holds " + found + " that Retake would have removed."
+	case e.send:
+		return "Redacted " + found + ". Names, addresses and unusual secrets stay."
+	case e.options.KeepSecrets:
 		return "Nothing was redacted: the file holds " + found + " that Retake would have removed."
 	}
 	return "Redacted " + found + ". Names, addresses and unusual secrets stay: read the file before you share it."

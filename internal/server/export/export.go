@@ -27,14 +27,18 @@ type Format struct {
 // Options says how to export.
 type Options struct {
 	bundle.Options
-	// Rules gives tools the levels that a page shows.
+	// Rules gives tools the levels that a page or a trace shows.
 	Rules *policy.Rules
+	// Content puts messages, arguments and results into a trace, and Service names its service.
+	Content bool
+	Service string
 }
 
 var formats = map[string]Format{
 	"retake":   {bundle.Extension, "application/octet-stream", writeBundle},
 	"html":     {PageExtension, "text/html; charset=utf-8", writeHTML},
 	"messages": {".json", "application/json", writeMessages},
+	"otlp":     {TraceExtension, "application/json", writeOTLP},
 }
 
 func writeBundle(ctx context.Context, out io.Writer, st *store.Store, ref string, options Options) (*bundle.Summary, error) {

@@ -1,0 +1,148 @@
+package otlp
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
+
+	"github.com/retake-dev/retake/internal/run"
+)
+
+func (b *builder) describeModelCall(ctx context.Context, s *span, step *run.Step) error {
+	exchange, a := step.Exchange, &s.attributes
+	reply, err := b.Reply(ctx, step.Index)
+	if err != nil {
+		return err
+	}
+	model, operation := exchange.Model, "chat"
+	request, err := b.walk.At(ctx, step.Index)
+	if err != nil {
+		b.warn("a span lacks its request: %v", err)
+	} else {
+		model = cmp.Or(request.After.Model, model)
+		addSettings(a, request.After.Settings)
+	}
+	protocol, path, host := exchange.Protocol, exchange.Path, b.Run.Hosts[exchange.Route]
+	if moved := exchange.Translation; moved != nil {
+		protocol, path, host = moved.Protocol, moved.Path, ""
+	}
+	if protocol == run.Gemini {
+		operation = "generate_content"
+	}
+	s.operation(operation, "gen_ai.request.model", b.text(model))
+	a.add("gen_ai.provider.name", providerName(protocol, path, host))
+	a.add("gen_ai.response.model", b.text(reply.Model))
+	a.add("gen_ai.response.id", b.text(exchange.ReplyID))
+	if reply.StopReason != "" {
+		a.add("gen_ai.response.finish_reasons", []string{b.text(reply.StopReason)})
+	}
+	// As in the run's totals, only a live call was paid for.
+	if usage := exchange.Usage; step.Source == run.SourceLive && usage != (run.Usage{}) {
+		a.add("gen_ai.usage.input_tokens", usage.Input)
+		a.add("gen_ai.usage.cache_read.input_tokens", usage.Cached)
+		a.add("gen_ai.usage.output_tokens", usage.Output)
+	}
+	a.add("retake.retry", exchange.Retry)
+	b.describeExchange(s, exchange, host)
+	if b.Content {
+		b.addInput(a, request)
+		b.addOutput(a, reply)
+	}
+	return nil
+}
+
+// providerName names the API that was spoken, which another company may have served.
+func providerName(protocol run.Protocol, path, host string) string {
+	path, _, _ = strings.Cut(path, "?")
+	switch {
+	case strings.Contains(host, "aiplatform.googleapis.com") || strings.HasSuffix(strings.ToLower(path), "rawpredict"):
+		return "gcp.vertex_ai"
+	case strings.HasPrefix(host, "bedrock-") || strings.HasSuffix(path, "/invoke"):
+		return "aws.bedrock"
+	case strings.HasSuffix(host, ".openai.azure.com"):
+		return "azure.ai.openai"
+	case protocol == run.Anthropic:
+		return "anthropic"
+	case protocol == run.Gemini:
+		return "gcp.gemini"
+	}
+	return "openai"
+}
+
+func addSettings(a *attributes, settings string) {
+	first := func(paths ...string) (float64, bool) {
+		for _, value := range gjson.GetMany(settings, paths...) {
+			// The bound keeps out what neither an int nor JSON can hold.
+			if value.Type == gjson.Number && value.Num >= 0 && value.Num < 1<<31 {
+				return value.Num, true
+			}
+		}
+		return 0, false
+	}
+	if limit, ok := first("max_tokens", "max_completion_tokens", "max_output_tokens", "generationConfig.maxOutputTokens"); ok {
+		a.add("gen_ai.request.max_tokens", int(limit))
+	}
+	if temperature, ok := first("temperature", "generationConfig.temperature"); ok {
+		a.add("gen_ai.request.temperature", temperature)
+	}
+	if topP, ok := first("top_p", "generationConfig.topP"); ok {
+		a.add("gen_ai.request.top_p", topP)
+	}
+}
+
+func (b *builder) describeOpaque(s *span, exchange *run.Exchange) {
+	path, _, _ := strings.Cut(exchange.Path, "?")
+	s.name = b.text(cmp.Or(exchange.Method, "HTTP"))
+	s.attributes.add("http.request.method", b.text(exchange.Method))
+	s.attributes.add("url.path", b.text(path))
+	b.describeExchange(s, exchange, b.Run.Hosts[exchange.Route])
+}
+
+func (b *builder) describeExchange(s *span, exchange *run.Exchange, host string) {
+	s.kind = tracepb.Span_SPAN_KIND_CLIENT
+	server := url.URL{Host: host}
+	s.attributes.add("server.address", b.text(server.Hostname()))
+	if port, err := strconv.Atoi(server.Port()); err == nil {
+		s.attributes.add("server.port", port)
+	}
+	switch {
+	case exchange.Status >= 400:
+		b.fail(s, strconv.Itoa(exchange.Status), exchange.Error)
+	case exchange.Outcome == run.Errored:
+		b.fail(s, "upstream_error", exchange.Error)
+	case exchange.Outcome == run.CutOff:
+		b.fail(s, "cut_off", exchange.Error)
+	case exchange.Outcome == run.Pending:
+		s.attributes.add("retake.outcome.unknown", true)
+	}
+}
+
+func (b *builder) describeToolCall(s *span, step *run.Step) {
+	call, a := step.Call, &s.attributes
+	s.operation("execute_tool", "gen_ai.tool.name", b.text(call.Name))
+	a.add("gen_ai.tool.call.id", b.text(call.ID))
+	a.add("retake.tool.level", b.text(b.Level(call).String()))
+	a.add("retake.tool.policy", b.text(string(call.Policy)))
+	a.add("retake.tool.stale", call.Stale)
+	result := call.ModelResult()
+	switch {
+	case step.Source == run.SourceBlocked:
+		b.fail(s, "blocked", "")
+	case result == nil:
+		a.add("retake.outcome.unknown", true)
+	case call.Output != nil && call.Output.IsError:
+		b.fail(s, "tool_error", call.Output.Error)
+	case result.IsError:
+		b.fail(s, "tool_error", result.Text)
+	}
+	if b.Content {
+		if a.add("gen_ai.tool.call.arguments", b.text(cmp.Or(call.Args, call.Input))); result != nil {
+			a.add("gen_ai.tool.call.result", b.text(result.Text))
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package archive
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
+	"github.com/retake-dev/retake/internal/wire/protocols"
+)
+
+// readBack imports a file, and checks that Retake can read back each step that it made.
+func readBack(t *testing.T, text string) (lines []string) {
+	transcripts, _ := ReadTranscripts("fuzz.jsonl", strings.NewReader(text))
+	for _, transcript := range transcripts {
+		_, steps := transcript.Build()
+		for _, step := range steps {
+			if step.Call == nil {
+				if _, err := protocols.Named(step.Exchange.Protocol).ParseRequest(step.Exchange.Path, string(step.Exchange.Request.Data)); err != nil {
+					t.Fatalf("the request of step %d: %v", step.Index, err)
+				}
+				lines = append(lines, fmt.Sprint(step.Thread, step.Parent, step.Exchange.Outcome, step.Exchange.Usage))
+				continue
+			}
+			caller := steps[step.Call.Caller].Exchange
+			asked := wire.Calls(wire.ReadReply(protocols.Named(caller.Protocol), string(caller.Reply.Data)).Items)
+			if step.Call.Position >= len(asked) || asked[step.Call.Position].Name != step.Call.Name {
+				t.Fatalf("step %d is %+v, but its caller asked for %+v", step.Index, step.Call, asked)
+			}
+			lines = append(lines, run.JSON(step.Call))
+		}
+	}
+	return lines
+}
+
+// fuzzImporter edits a real file as well as its bytes: it drops a line and
+// repeats another, as crashes and resumed sessions do.
+func fuzzImporter(f *testing.F, seeds ...string) {
+	for _, seed := range seeds {
+		for _, line := range []uint8{3, 6, 255} {
+			f.Add(seed, line, line/2+2)
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string, dropped, repeated uint8) {
+		var edited strings.Builder
+		for i, line := range strings.SplitAfter(text, "\n") {
+			if i != int(dropped) {
+				edited.WriteString(line)
+			}
+			if i == int(repeated) {
+				edited.WriteString(line)
+			}
+		}
+		text = edited.String()
+		checkAnyInput(t, text)
+		if clean := readBack(t, text); len(clean) > 0 && strings.ContainsAny(text[:1], "[{") && strings.ToValidUTF8(text, "") == text {
+			equal(t, len(readBack(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"))), len(clean))
+		}
+	})
+}
+
+func FuzzImportClaudeCode(f *testing.F) {
+	fuzzImporter(f, sample(f, "claude.jsonl"), sample(f, "claude.jsonl")+sample(f, "claude/subagents/agent-one.jsonl"))
+}
+
+func FuzzImportCodex(f *testing.F) {
+	fuzzImporter(f, sample(f, "rollout-main.jsonl"), sample(f, "rollout-sub.jsonl"))
+}
+
+func FuzzImportPi(f *testing.F) {
+	var seeds []string
+	for _, api := range []string{"anthropic-messages", "openai-completions", "openai-responses", "google-generative-ai"} {
+		seeds = append(seeds, strings.ReplaceAll(sample(f, "pi.jsonl"), "anthropic-messages", api))
+	}
+	fuzzImporter(f, seeds...)
+}
+
+func FuzzImportMessages(f *testing.F) {
+	fuzzImporter(f, sample(f, "anthropic.json"), strings.Join([]string{hi, calling("a", "a"), result("a", "1"), hello, hi}, "\n"))
+}

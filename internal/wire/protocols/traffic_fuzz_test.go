@@ -1,0 +1,37 @@
+package protocols
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/retake-dev/retake/internal/testkit"
+	"github.com/retake-dev/retake/internal/wire"
+)
+
+// FuzzRealStream starts from what providers really sent, with reasoning and
+// hosted tools. Neither line ends nor looking
+// at the reply early change what is assembled.
+func FuzzRealStream(f *testing.F) {
+	for _, exchange := range testkit.Exchanges(f) {
+		if wire.IsStream(exchange.Response) && len(exchange.Response) < 8<<10 {
+			f.Add(exchange.Response)
+		}
+	}
+	f.Fuzz(func(t *testing.T, stream string) {
+		for _, protocol := range All {
+			assembler := protocol.NewAssembler()
+			for _, event := range wire.Events(stream) {
+				assembler.Add(event)
+				if calls := wire.Calls(assembler.Reply().Items); assembler.Ready() > len(calls) {
+					t.Fatalf("%s has %d calls ready, of %v", protocol.Name(), assembler.Ready(), calls)
+				}
+			}
+			checkReply(t, protocol, assembler.Reply())
+			if wire.IsStream(stream) && !strings.Contains(stream, "\r") {
+				got, want := *wire.ReadReply(protocol, strings.ReplaceAll(stream, "\n", "\r\n")), *assembler.Reply()
+				got.Envelope, want.Envelope = "", "" // The order of its keys may differ.
+				equal(t, got, want)
+			}
+		}
+	})
+}

@@ -29,6 +29,16 @@ func (v *View) Compare(recorded *View, aliases Aliases) Difference {
 	if v.Protocol.Name() != recorded.Protocol.Name() {
 		return Difference{Content: true, System: true, Tools: true}
 	}
+	ours, theirs := v.afterAlikeTurns(recorded)
+	if d := v.compareFrom(ours, recorded, theirs, aliases); !d.Content || ours == (cut{}) {
+		return d
+	}
+	// A supplied turn lets text stand earlier in the recording, so only the whole can differ.
+	return v.compareFrom(cut{}, recorded, cut{}, aliases)
+}
+
+// compareFrom is Compare without the messages that come before the two cuts.
+func (v *View) compareFrom(ours cut, recorded *View, theirs cut, aliases Aliases) Difference {
 	d := Difference{System: !Fits(v.system(), recorded.system()), Tools: !sameTexts(v.tools(), recorded.tools())}
 	same := func(a, b fact) bool {
 		fits := v.reader.fits(a, b)
@@ -38,8 +48,9 @@ func (v *View) Compare(recorded *View, aliases Aliases) Difference {
 		return fits || Fits(v.unalias(a.text, aliases), b.text)
 	}
 	d.Content = v.Request.Model != recorded.Request.Model || !Fits(v.settings(), recorded.settings()) ||
-		!slices.EqualFunc(v.facts(false), recorded.facts(false), same) ||
-		!v.sameCalls(recorded, same) || !v.sameAssistantText(recorded)
+		!slices.EqualFunc(v.facts(ours, false), recorded.facts(theirs, false), same) ||
+		!v.sameCalls(ours, answeredCalls(recorded.Entries[theirs.entry:]), same) ||
+		!v.sameAssistantText(v.facts(ours, true), recorded.facts(theirs, true))
 	return d
 }
 
@@ -63,8 +74,8 @@ func (v *View) unalias(text string, aliases Aliases) string {
 	return text
 }
 
-func (v *View) sameCalls(recorded *View, same func(a, b fact) bool) bool {
-	ours, theirs := answeredCalls(v.Entries), answeredCalls(recorded.Entries)
+func (v *View) sameCalls(from cut, theirs []AnsweredCall, same func(a, b fact) bool) bool {
+	ours := answeredCalls(v.Entries[from.entry:])
 	if len(ours) != len(theirs) {
 		return false
 	}
@@ -72,15 +83,14 @@ func (v *View) sameCalls(recorded *View, same func(a, b fact) bool) bool {
 		if call.Name != theirs[i].Name {
 			return false
 		}
-		if !v.suppliedResults[i] && (!same(call.call, theirs[i].call) || !same(call.result, theirs[i].result)) {
+		if !v.suppliedResults[from.calls+i] && (!same(call.call, theirs[i].call) || !same(call.result, theirs[i].result)) {
 			return false
 		}
 	}
 	return true
 }
 
-func (v *View) sameAssistantText(recorded *View) bool {
-	ours, theirs := v.facts(true), recorded.facts(true)
+func (v *View) sameAssistantText(ours, theirs []fact) bool {
 	if len(v.supplied) == 0 {
 		return slices.EqualFunc(ours, theirs, v.reader.fits)
 	}
@@ -96,10 +106,10 @@ func (v *View) sameAssistantText(recorded *View) bool {
 }
 
 // facts lists the assistant's text, or all else but the prompt, calls and results.
-func (v *View) facts(assistant bool) []fact {
+func (v *View) facts(from cut, assistant bool) []fact {
 	var all []fact
-	hasCalls := false
-	for i := v.promptEnd(); i < len(v.Entries); i++ {
+	hasCalls := from.calls > 0
+	for i := max(from.entry, v.promptEnd()); i < len(v.Entries); i++ {
 		entry := v.Entries[i]
 		hasCalls = hasCalls || entry.count(wire.CallPart) > 0
 		if (entry.Role == wire.FromAssistant) != assistant || v.supplied[i] {

@@ -22,7 +22,8 @@ type Shown[T any] struct {
 	visited, continued bool
 	splice             *Splice
 	// splices counts the spliced replies up to and including this one.
-	splices int
+	splices     int
+	restoration *restoration
 }
 
 // Ledger remembers the replies that a program got, to tell which one a later
@@ -31,6 +32,8 @@ type Ledger[T any] struct {
 	byContent, byAsked map[digest][]*Shown[T]
 	spliced            []*Shown[T]
 	mostCalls          int
+	// revisions counts the changes of earlier splices, which outdate restorations.
+	revisions int
 }
 
 // Add notes the reply to a request, which continued previous (or nil). splice

@@ -2,6 +2,7 @@ package conversation
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/retake-dev/retake/internal/wire"
@@ -36,17 +37,23 @@ func (l *Ledger[T]) Restore(request *View, place Place[T]) (*View, error) {
 		shown *Shown[T]
 		span  span
 	}
-	found := []located{{place.Shown, place.span}}
-	for shown := place.Shown.previous; shown != nil && shown.splices > 0; shown = shown.previous {
-		at, ok := locate(request.Entries, found[len(found)-1].span.start, shown)
-		if !ok {
-			return nil, ErrRewritten
+	var found []located
+	var restored *View
+	for shown, at := place.Shown, place.span; restored == nil; {
+		if restored = shown.restoration.resume(request, at, l.revisions); restored != nil {
+			shown.restoration = nil
+			break
 		}
 		found = append(found, located{shown, at})
+		var ok bool
+		if shown = shown.previous; shown == nil || shown.splices == 0 {
+			restored = request.with(slices.Clone(request.Entries[:at.start]))
+			restored.supplied, restored.suppliedResults = map[int]bool{}, map[int]bool{}
+		} else if at, ok = locate(request.Entries, at.start, shown); !ok {
+			return nil, ErrRewritten
+		}
 	}
-	restored := request.with(slices.Clone(request.Entries[:found[len(found)-1].span.start]))
-	restored.supplied, restored.suppliedResults = map[int]bool{}, map[int]bool{}
-	calls := len(answeredCalls(restored.Entries))
+	calls := restored.Calls()
 	for _, turn := range slices.Backward(found) {
 		start := len(restored.Entries)
 		sent := request.Entries[turn.span.start:turn.span.end]
@@ -55,11 +62,33 @@ func (l *Ledger[T]) Restore(request *View, place Place[T]) (*View, error) {
 		} else if err := restored.putBack(turn.shown.splice, turn.shown.calls, sent, calls); err != nil {
 			return nil, err
 		}
-		for _, entry := range restored.Entries[start:] {
-			calls += entry.count(wire.CallPart)
-		}
+		calls += countCalls(restored.Entries[start:])
+	}
+	place.Shown.restoration = &restoration{
+		l.revisions, place.span.start, request.Entries[:place.span.end], restored.Entries, restored.supplied, restored.suppliedResults,
 	}
 	return restored, nil
+}
+
+// restoration is what Restore made of the latest request that continued a
+// reply. The next request begins with the same entries, and goes on from there.
+type restoration struct {
+	revision int
+	// replyAt is where the reply begins in sent.
+	replyAt                   int
+	sent, restored            []*Entry
+	supplied, suppliedResults map[int]bool
+}
+
+// resume returns a request restored up to the end of at, where it has the
+// reply, or nil if it is not the one that was restored. r may be nil.
+func (r *restoration) resume(request *View, at span, revision int) *View {
+	if r == nil || r.revision != revision || r.replyAt != at.start || !slices.Equal(r.sent, request.Entries[:at.end]) {
+		return nil
+	}
+	view := request.with(slices.Clone(r.restored))
+	view.supplied, view.suppliedResults = maps.Clone(r.supplied), maps.Clone(r.suppliedResults)
+	return view
 }
 
 // locate finds a shown reply just before end.
@@ -134,16 +163,18 @@ func (v *View) putBack(splice *Splice, shown []wire.Call, sent []*Entry, calls i
 }
 
 // KeepOnlyAnswers is for a program that carries only final answers from one
-// user turn to the next. It returns the splices' earlier state as a function.
-func (s *Shown[T]) KeepOnlyAnswers() (undo func()) {
+// user turn to the next, up to last. It returns the splices' earlier state as a function.
+func (l *Ledger[T]) KeepOnlyAnswers(last *Shown[T]) (undo func()) {
 	before := map[*Shown[T]]*Splice{}
-	for shown := s; shown != nil && shown.splices > 0; shown = shown.previous {
+	l.revisions++
+	for shown := last; shown != nil && shown.splices > 0; shown = shown.previous {
 		if shown.splice != nil && len(shown.splice.Answers) == 0 {
 			before[shown] = shown.splice
 			shown.splice = &Splice{UserText: shown.splice.UserText, Reply: shown.splice.Reply}
 		}
 	}
 	return func() {
+		l.revisions++
 		for shown, splice := range before {
 			shown.splice = splice
 		}

@@ -133,8 +133,8 @@ func (e *Entry) hasSaid() bool { return e.said != chain{} }
 
 func (e *Entry) count(kind wire.PartKind) int {
 	count := 0
-	for _, part := range e.Parts {
-		if part.Kind == kind {
+	for i := range e.Parts {
+		if e.Parts[i].Kind == kind {
 			count++
 		}
 	}

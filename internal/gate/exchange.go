@@ -58,6 +58,7 @@ type Exchange struct {
 
 	// The rest belongs to the current model call. recorded is nil if it is live.
 	step, recorded *run.Step
+	recordedView   *conversation.View
 	shared         bool
 	diverted       *Diverted
 	calls          []*call

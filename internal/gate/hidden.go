@@ -49,10 +49,7 @@ func (ex *Exchange) goOn() (bool, error) {
 // says that it did not go on by itself, but read more input.
 func (ex *Exchange) follow(next *run.Step) (added []wire.Item, usersTurn bool, err error) {
 	g, tool := ex.gate, ex.calls[0].step.Call.Name
-	before, err := g.Replay.Recording.Request(g.ctx, ex.recorded.Index)
-	if err != nil {
-		return nil, false, err
-	}
+	before := ex.recordedView
 	after, err := g.recordedRequest(next.Index)
 	if err != nil {
 		return nil, false, err
@@ -68,7 +65,7 @@ func (ex *Exchange) follow(next *run.Step) (added []wire.Item, usersTurn bool, e
 			g.warn("the recorded program changed its prompt or tools after %s, which it does not get to see now; the recorded ones are used until it is answered. %s", tool, seeAdvice)
 		}
 	}
-	if len(wire.Calls(after.Items())) < len(wire.Calls(before.Items()))+len(ex.calls) && g.Replay.From != nil {
+	if g.Replay.From != nil && after.Calls() < before.Calls()+len(ex.calls) {
 		g.warn("the recorded program shortened its history, while the model now sees all of it; --driver loop starts from the recorded request")
 	}
 	if text != "" && slices.ContainsFunc(ex.calls, func(c *call) bool { return c.ruling.Action == policy.Mock || c.ruling.Action == policy.Fail }) {

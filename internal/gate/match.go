@@ -35,7 +35,7 @@ func (ex *Exchange) match() error {
 	best := s.closest(candidates)
 	if best == nil && ex.place.Shown != nil && s.inHistory(ex.recordedNext()) {
 		// The program may keep only final answers between user turns.
-		undo := ex.place.Shown.KeepOnlyAnswers()
+		undo := ex.gate.ledger.KeepOnlyAnswers(ex.place.Shown)
 		if shorter, err := ex.rematch(); err == nil && shorter != nil {
 			best = shorter
 		} else if undo(); ex.restore() != nil {

@@ -125,6 +125,7 @@ func (ex *Exchange) fromRecording() (*Round, error) {
 	}
 	s.acceptRequest(ex.recorded.Index, sent, view)
 	delete(s.heads, ex.recorded.Index)
+	ex.recordedView = view
 	ex.step, ex.shared = g.repeat(ex.recorded, ex.thread.parent)
 	response, err := g.recordedResponse(ex.recorded)
 	return &Round{Recorded: response, Stream: view.Request.Stream}, err

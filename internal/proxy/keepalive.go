@@ -37,7 +37,7 @@ func (r *replayed) keepAlive(interval time.Duration, work func()) {
 }
 
 func (r *replayed) ping() {
-	if r.relay != nil {
+	if r.catchUp(); r.relay != nil {
 		r.out.queue(r.relay.KeepAlive())
 	} else {
 		r.out.queue("\n")

@@ -31,6 +31,8 @@ type replayed struct {
 	// replies holds the whole replies so far, and attempts counts the failures since.
 	replies  []*wire.Reply
 	attempts int
+	// unheard is a reply that came whole. Most go out as they are, and never need the relay.
+	unheard *answer
 }
 
 // answer is one model call's reply.
@@ -80,10 +82,14 @@ func (r *replayed) round() (again bool, err error) {
 	}
 	r.attempts = 0
 	if !a.heard {
-		r.hear(a)
+		r.chooseForm(a)
+		r.unheard = a
 	}
 	var settlement gate.Settlement
 	r.keepAlive(keepAliveInterval, func() { settlement, err = r.exchange.Settle(a.reply) })
+	if r.out.started {
+		r.catchUp()
+	}
 	if err != nil {
 		return false, err
 	}
@@ -91,7 +97,7 @@ func (r *replayed) round() (again bool, err error) {
 	if !settlement.Again {
 		return false, r.finish(a, settlement)
 	}
-	if r.relay != nil {
+	if r.catchUp(); r.relay != nil {
 		r.out.queue(r.relay.Next())
 	}
 	return true, nil
@@ -172,6 +178,14 @@ func (r *replayed) pass(a *answer, event wire.Event) {
 	}
 }
 
+// catchUp puts the unheard reply through the relay.
+func (r *replayed) catchUp() {
+	if r.unheard != nil {
+		r.hear(r.unheard)
+		r.unheard = nil
+	}
+}
+
 // hear puts a reply that has come whole through the relay.
 func (r *replayed) hear(a *answer) {
 	if r.chooseForm(a); r.relay == nil {
@@ -214,6 +228,7 @@ func (r *replayed) finish(a *answer, settlement gate.Settlement) error {
 		}
 		return nil
 	}
+	r.catchUp()
 	r.dropInterimText(settlement)
 	if r.relay != nil {
 		r.out.queue(r.relay.Finish(settlement.Reply, settlement.Keep))

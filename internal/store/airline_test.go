@@ -158,6 +158,7 @@ func BenchmarkReadLongRun(b *testing.B) {
 	r, _ := recordTranscript(b, s, joinedRun(airlineRuns(b), 1000))
 	for b.Loop() {
 		s.pieces.clear()
+		s.groups.clear()
 		for _, step := range stepsOf(b, s, r) {
 			if step.Exchange != nil {
 				_, err := s.Read(b.Context(), step.Exchange.Request)

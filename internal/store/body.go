@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
@@ -36,12 +37,15 @@ func (s *Store) expand(ctx context.Context, out []byte, r ref, size, depth int) 
 	if depth > maxDepth {
 		return nil, damagedf("piece %d is nested in itself", r.piece())
 	}
+	if r&commaBit != 0 {
+		out = append(out, ',')
+	}
+	if text, ok := s.groups.get(r &^ commaBit); ok {
+		return append(out, text...), nil
+	}
 	data, err := s.piece(ctx, r.piece())
 	if err != nil {
 		return nil, err
-	}
-	if r&commaBit != 0 {
-		out = append(out, ',')
 	}
 	if r&groupBit == 0 {
 		return append(out, data...), nil
@@ -50,12 +54,17 @@ func (s *Store) expand(ctx context.Context, out []byte, r ref, size, depth int) 
 	if err != nil {
 		return nil, err
 	}
+	start := len(out)
 	for _, member := range members {
 		if out, err = s.expand(ctx, out, member, size, depth+1); err != nil || len(out) > size {
-			break
+			return out, err
 		}
 	}
-	return out, err
+	// The next request holds the same inner groups.
+	if depth > 0 && len(out)-start <= largestCachedGroup {
+		s.groups.put(r&^commaBit, bytes.Clone(out[start:]))
+	}
+	return out, nil
 }
 
 // putBody stores the parts of a body and returns its root.

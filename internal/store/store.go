@@ -14,8 +14,10 @@ const (
 	// patience is how long one process waits for another's lock.
 	patience = time.Minute
 
-	cachedIDs   = 1 << 17
-	cachedBytes = 32 << 20
+	cachedIDs          = 1 << 17
+	cachedBytes        = 32 << 20
+	cachedGroupBytes   = 16 << 20
+	largestCachedGroup = 1 << 20
 )
 
 // Store is an open store. It is safe for concurrent use.
@@ -28,6 +30,8 @@ type Store struct {
 	locks      liveness
 	pieces     *cache[int64, []byte]
 	stems      stems
+	// groups holds what groups that were read stand for.
+	groups *cache[ref, []byte]
 
 	// writing admits one transaction at a time, and guards the fields below.
 	writing    chan struct{}
@@ -40,6 +44,7 @@ type Store struct {
 func Open(dir string) (*Store, error) {
 	s := &Store{
 		pieces:  newCache[int64](cachedBytes, pieceWeight),
+		groups:  newCache[ref](cachedGroupBytes, pieceWeight),
 		writing: make(chan struct{}, 1),
 		ids:     newCache[hash](cachedIDs, func(int64) int { return 1 }),
 	}

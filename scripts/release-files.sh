@@ -8,8 +8,8 @@ readonly out=${1:?give the folder to write to}
 # Prints "MODULE VERSION<tab>its folder<tab>a package's folder" for all that any system's binary links.
 linked_packages() {
   for system in linux darwin windows; do
-    GOOS=$system go list -deps ./cmd/retake \
-      -f '{{with .Module}}{{if not .Main}}{{printf "%s %s\t%s\t%s" .Path .Version .Dir $.Dir}}{{end}}{{end}}'
+    GOOS=$system go list -deps \
+      -f '{{with .Module}}{{if not .Main}}{{printf "%s %s\t%s\t%s" .Path .Version .Dir $.Dir}}{{end}}{{end}}' ./cmd/retake
   done | sort -u
 }
 

@@ -27,6 +27,8 @@ const exitInterrupted = 130
 func Main(args []string) int {
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	root := newRoot(a)
+	guide(root)
+	attachCompletions(root, a)
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(context.Background())
 	a.close()
@@ -54,6 +56,7 @@ there with one thing changed. Each tool has a side-effect level and a replay
 policy, so nothing happens twice by accident.
 
 Start with "retake demo", then "retake record -- YOUR_AGENT".`,
+		Version:          versionText(),
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },

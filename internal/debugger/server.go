@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/retake-dev/retake/internal/replay"
+	"github.com/retake-dev/retake/internal/version"
 )
 
 const instructions = `Retake records LLM agents' runs and forks them from any step.
@@ -34,7 +35,7 @@ type server struct {
 func Serve(ctx context.Context, transport mcp.Transport, engines Engines) error {
 	life, end := context.WithCancel(ctx)
 	s := &server{engines: engines, life: life, protocol: mcp.NewServer(
-		&mcp.Implementation{Name: "retake-debugger", Title: "Retake's debugger"}, &mcp.ServerOptions{Instructions: instructions},
+		&mcp.Implementation{Name: "retake-debugger", Title: "Retake's debugger", Version: version.String()}, &mcp.ServerOptions{Instructions: instructions},
 	)}
 	reads := &mcp.ToolAnnotations{ReadOnlyHint: true, OpenWorldHint: new(false)}
 	offer(s, "runs", runsHelp, reads, listRuns)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/retake-dev/retake/internal/toolbox"
 	"github.com/retake-dev/retake/internal/toolbox/mcptools"
+	"github.com/retake-dev/retake/internal/version"
 )
 
 // CallFunc runs a tool. For approvals to reach the client, it must pass ctx on
@@ -34,7 +35,7 @@ type server struct {
 func Serve(ctx context.Context, transport mcp.Transport, workspace string, tools []toolbox.Tool, execute CallFunc) error {
 	life, end := context.WithCancel(ctx)
 	s := &server{life: life, execute: execute, waiting: map[string]*call{}}
-	protocol := mcp.NewServer(&mcp.Implementation{Name: "retake", Title: "Retake's toolbox"}, &mcp.ServerOptions{
+	protocol := mcp.NewServer(&mcp.Implementation{Name: "retake", Title: "Retake's toolbox", Version: version.String()}, &mcp.ServerOptions{
 		Capabilities: &mcp.ServerCapabilities{
 			Tools:        &mcp.ToolCapabilities{},
 			Experimental: map[string]any{mcptools.WorkspaceKey: mcptools.Workspace{Path: workspace, System: runtime.GOOS}},

@@ -3,19 +3,21 @@ package redact
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // shape is a kind of secret that its own text gives away. Each pattern begins
 // with a literal, which makes it quick to look for. If it has a group, that is the secret.
 type shape struct {
-	kind    string
-	pattern *regexp.Regexp
+	kind string
+	// pattern compiles on first use, as most commands redact nothing.
+	pattern func() *regexp.Regexp
 	// accepts is nil where every match is a secret.
 	accepts func(string) bool
 }
 
 func newShape(kind, pattern string, accepts func(string) bool) shape {
-	return shape{kind, regexp.MustCompile(pattern), accepts}
+	return shape{kind, sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) }), accepts}
 }
 
 // Of two shapes that match the same text, the first names it.
@@ -71,11 +73,11 @@ func isRandom(value string) bool { return isDistinctive(value) && longWord.Match
 
 func findShapes(text string) (spans []span) {
 	for _, s := range shapes {
-		prefix, _ := s.pattern.LiteralPrefix()
+		prefix, _ := s.pattern().LiteralPrefix()
 		if !strings.Contains(text, prefix) {
 			continue
 		}
-		for _, match := range s.pattern.FindAllStringSubmatchIndex(text, -1) {
+		for _, match := range s.pattern().FindAllStringSubmatchIndex(text, -1) {
 			start, end := match[len(match)-2], match[len(match)-1]
 			inWord := isAlphanumeric(prefix[0]) && continuesWord(text, match[0])
 			if !inWord && (s.accepts == nil || s.accepts(text[start:end])) {

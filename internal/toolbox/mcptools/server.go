@@ -14,6 +14,7 @@ import (
 
 	"github.com/retake-dev/retake/internal/config"
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/version"
 )
 
 // maxTools ends a list whose pages never do.
@@ -66,7 +67,7 @@ func (s *server) open(ctx context.Context, workspace string) error {
 	if err != nil {
 		return err
 	}
-	client := mcp.NewClient(&mcp.Implementation{Name: "retake"}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}, ElicitationHandler: s.elicit})
+	client := mcp.NewClient(&mcp.Implementation{Name: "retake", Version: version.String()}, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}, ElicitationHandler: s.elicit})
 	if s.session, err = client.Connect(ctx, transport, nil); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/version"
 )
 
 const (
@@ -35,7 +36,7 @@ func (w *statusWatch) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func searchExaWithoutKey(ctx context.Context, endPoint string, args searchArgs) ([]hit, error) {
 	watch := &statusWatch{}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "retake"}, nil).Connect(ctx, &mcp.StreamableClientTransport{
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "retake", Version: version.String()}, nil).Connect(ctx, &mcp.StreamableClientTransport{
 		Endpoint: endPoint, HTTPClient: &http.Client{Transport: watch}, MaxRetries: -1, DisableStandaloneSSE: true,
 	}, nil)
 	var result *mcp.CallToolResult

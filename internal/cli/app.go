@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/retake-dev/retake/internal/config"
 	"github.com/retake-dev/retake/internal/run"
@@ -17,6 +16,8 @@ import (
 type app struct {
 	stdin, stdout, stderr *os.File
 	configFile, storeDir  string
+	// storeServer is set, and storeDir empty, if the store is no folder.
+	storeServer storeServer
 	// workspace is the current folder when empty.
 	workspace string
 	// parsed says that the command line was understood.
@@ -76,28 +77,9 @@ func (a *app) openStore() (*store.Store, error) {
 	if _, err := a.loadConfig(); err != nil || a.store != nil {
 		return a.store, err
 	}
-	dir := a.storeDir
-	if strings.Contains(dir, "://") {
-		return nil, run.Usagef("--store takes a folder; this version has no database server backend")
-	}
-	if dir == "" {
-		home, err := config.Home()
-		if err != nil {
-			return nil, err
-		}
-		dir = filepath.Join(home, "store")
-	}
 	var err error
-	a.store, err = store.Open(dir)
+	a.store, err = a.connectStore()
 	return a.store, err
-}
-
-// wholeStoreFlag returns --store in a form that holds in any folder.
-func (a *app) wholeStoreFlag() (string, error) {
-	if a.storeDir == "" || strings.Contains(a.storeDir, "://") {
-		return a.storeDir, nil
-	}
-	return filepath.Abs(a.storeDir)
 }
 
 func (a *app) close() {
@@ -112,9 +94,7 @@ func (a *app) close() {
 // commandLine spells a command for the user to type, on the same store and config.
 func (a *app) commandLine(words ...string) string {
 	words = append([]string{"retake"}, words...)
-	if a.storeDir != "" {
-		words = append(words, "--store", a.storeDir)
-	}
+	words = append(words, a.storeWords()...)
 	if a.configFile != "" {
 		words = append(words, "--config", a.configFile)
 	}

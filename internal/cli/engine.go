@@ -42,7 +42,7 @@ func (a *app) storelessEngine() (*replay.Engine, error) {
 		Warn: a.warn, Say: func(message string) { a.say("%s", message) }, Watch: a.watch, Invite: a.invite,
 	}
 	engine.Home, _ = config.Home() // Loading the config has found it.
-	for _, name := range []string{"config.json", "store", "serve.json", "serve.token", "api.token"} {
+	for _, name := range []string{"config.json", "store", sealKeyName, "serve.json", "serve.token", "api.token"} {
 		engine.Own = append(engine.Own, filepath.Join(engine.Home, name))
 	}
 	for _, path := range []string{a.configFile, a.storeDir} {

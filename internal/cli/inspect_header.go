@@ -34,9 +34,13 @@ func showRunHeader(screen *display.Screen, inspection *report.Inspection) {
 	showField(screen, "Workspace", r.Workspace)
 	showField(screen, "Copy", r.Copy)
 	if origin := r.Origin; origin != nil {
-		screen.Field("Recorded", origin.StartedAt.Local().Format(time.DateTime))
+		recorded, source := origin.StartedAt.Local().Format(time.DateTime), "an import"
+		if r.Mode != run.Import {
+			recorded, source = "by another user of this store", "another user's run"
+		}
+		screen.Field("Recorded", recorded)
 		if len(origin.Command) > 0 {
-			screen.Field("Command", run.ShellQuote(origin.Command...)+" (not started from an import)")
+			screen.Field("Command", run.ShellQuote(origin.Command...)+" (not started from "+source+")")
 		}
 	}
 	label, started := "Started", r.StartedAt.Local().Format(time.DateTime)

@@ -61,7 +61,7 @@ func (a *app) draftTools(ctx context.Context, recorded *recording.Recording, rul
 		a.say("the run neither calls nor offers a tool")
 		return nil
 	}
-	withDraft := app{storeDir: a.storeDir, configFile: "FILE"}
+	withDraft := app{storeDir: a.storeDir, storeServer: a.storeServer, configFile: "FILE"}
 	display.New(a.stderr).Next([2]string{
 		withDraft.commandLine("inspect", recorded.Run.ID),
 		"Save the draft as FILE or merge it into your config.json, then check the levels",

@@ -59,6 +59,8 @@ func (r *rewrite) to(ctx context.Context, source *run.Run, target []run.Snapshot
 		return err
 	case len(target) > 0 && live.Mode == run.Import:
 		return run.Usagef("%s comes from an import, so it has no workspace here to change; a fork of it prints the folder that holds its files", source.ID)
+	case len(target) > 0 && live.Origin != nil:
+		return run.Usagef("%s comes from another user of this store, so it has no workspace here to change; a fork of it prints the folder that holds its files", source.ID)
 	case len(target) == 0 || live.Mode == run.Import || live.Workspace == "":
 		return withoutSnapshots(source.ID)
 	case live.Status == run.Running:

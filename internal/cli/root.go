@@ -56,13 +56,18 @@ there with one thing changed. Each tool has a side-effect level and a replay
 policy, so nothing happens twice by accident.
 
 Start with "retake demo", then "retake record -- YOUR_AGENT".`,
-		Version:          versionText(),
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
+		Version:       versionText(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			a.parsed = true
+			return a.placeStore()
+		},
 	}
 	root.PersistentFlags().StringVar(&a.configFile, "config", "", "read settings from `FILE`, over those of the other config files")
-	root.PersistentFlags().StringVar(&a.storeDir, "store", os.Getenv("RETAKE_STORE"), "keep runs in `DIR` instead of $RETAKE_STORE or $RETAKE_HOME/store")
+	root.PersistentFlags().StringVar(&a.storeDir, "store", "", "keep runs in `DIR`, or at a postgres:// URL, instead of $RETAKE_STORE or $RETAKE_HOME/store")
+	// As the flag's default, a URL's password would be in the help.
+	a.storeDir = os.Getenv(storeVariable)
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}

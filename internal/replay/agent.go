@@ -139,7 +139,7 @@ func (e *Engine) loadContinued(ctx context.Context, task *Task) (*continued, err
 	case !recorded.Run.Builtin || len(steps) == 0:
 		return nil, run.Usagef("%s is no conversation of `retake run`; to go on from it, use `retake replay %s --from CKP --driver loop --message TEXT`", id, id)
 	case recorded.Run.Workspace == "" && recorded.Run.Remote == nil:
-		return nil, run.Usagef("%s comes from an import, so it has no workspace here; go on from it in a fork: `retake replay %s --from CKP --message TEXT`", id, id)
+		return nil, run.Usagef("%s comes from an import or another user, so it has no workspace here; go on from it in a fork: `retake replay %s --from CKP --message TEXT`", id, id)
 	case recorded.Run.Status == run.Running:
 		return nil, run.Usagef("%s is still running; wait for its end", id)
 	case recorded.Run.Mode == run.Fork && recorded.Run.Remote == nil:

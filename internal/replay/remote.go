@@ -21,7 +21,7 @@ func inheritRemote(task *Task, earlier *run.Run) error {
 	}
 	task.Remote, task.Workspace = cmp.Or(task.Remote, remote.Command), cmp.Or(task.Workspace, remote.Dir)
 	if task.Remote == "" {
-		return run.Usagef("%s worked on a remote computer, and the command in an imported run is never started; give one with --remote", earlier.ID)
+		return run.Usagef("%s worked on a remote computer, and the command in an import or another user's run is never started; give one with --remote", earlier.ID)
 	}
 	return nil
 }

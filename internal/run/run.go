@@ -101,7 +101,7 @@ type Run struct {
 	Notes []string `json:"notes,omitempty"`
 	// Digest identifies the source of an imported run.
 	Digest string `json:"digest,omitempty"`
-	// Origin is set on a run that came from an export.
+	// Origin is set on a run that came from an export, or from another user of a shared store.
 	Origin *Origin `json:"origin,omitempty"`
 
 	Totals Totals `json:"totals,omitzero"`

@@ -22,6 +22,9 @@ func (s *Store) Read(ctx context.Context, b run.Body) ([]byte, error) {
 }
 
 func (s *Store) read(ctx context.Context, root ref, size int) ([]byte, error) {
+	if err := s.fetchAhead(ctx, root); err != nil {
+		return nil, err
+	}
 	data, err := s.expand(ctx, make([]byte, 0, min(max(size, 0), run.MaxBodyBytes)), root, size, 0)
 	if err != nil {
 		return nil, err
@@ -86,6 +89,9 @@ func (tx *transaction) putRest(ctx context.Context, begun tree, sequences [][]pa
 
 // grow stores sequences, of which the first goes on from the tree's last.
 func (tx *transaction) grow(ctx context.Context, t tree, sequences [][]part) (_ tree, err error) {
+	if err := tx.sendAhead(ctx, sequences...); err != nil {
+		return tree{}, err
+	}
 	for sequence, parts := range sequences {
 		if sequence > 0 {
 			t = tree{finished: t.refs()}
@@ -109,6 +115,9 @@ func (tx *transaction) grow(ctx context.Context, t tree, sequences [][]part) (_ 
 
 // requireBody keeps a row from referring to a body that has been removed.
 func (tx *transaction) requireBody(ctx context.Context, root ref) error {
+	if tx.present[root.piece()] {
+		return nil
+	}
 	var found int
 	if err := tx.row(ctx, tx.statements.hasPiece, root.piece()).Scan(&found); err != nil {
 		return err

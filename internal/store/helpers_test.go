@@ -38,7 +38,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func openAt(t testing.TB, dir string) *Store {
 	t.Helper()
-	s, err := Open(dir)
+	s, err := openBackend(dir)
 	ok(t, err)
 	t.Cleanup(func() { ok(t, s.Close()) })
 	return s
@@ -109,6 +109,7 @@ func count(t *testing.T, s *Store, query string) (n int) {
 // closedSize closes a store and returns the size of its files.
 func closedSize(t *testing.T, s *Store) (size int) {
 	t.Helper()
+	sqliteOnly(t)
 	ok(t, s.Close())
 	entries, err := os.ReadDir(s.dir)
 	ok(t, err)

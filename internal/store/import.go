@@ -51,11 +51,14 @@ func (s *Store) Import(ctx context.Context, runs iter.Seq2[Imported, error]) (id
 }
 
 // Importer adds to the store bit by bit, so that a run need not fit in memory.
-type Importer struct{ tx *transaction }
+type Importer struct {
+	tx  *transaction
+	key sealKey
+}
 
 // Importing keeps all that add stores, or none of it. Other writers wait until it is done.
 func (s *Store) Importing(ctx context.Context, add func(*Importer) error) error {
-	return s.explain(s.writeBeside(ctx, noImport, func(tx *transaction) error { return add(&Importer{tx}) }))
+	return s.explain(s.writeBeside(ctx, noImport, func(tx *transaction) error { return add(&Importer{tx, s.key}) }))
 }
 
 // WithDigest returns the id of the run that has a digest, or "".
@@ -79,7 +82,7 @@ func ignoreNoRows(err error) error {
 
 // Add stores a run with its steps, or with the first of them.
 func (i *Importer) Add(ctx context.Context, imported Imported) error {
-	d, err := draftRun(imported.Run)
+	d, err := draftRun(imported.Run, i.key)
 	if err != nil {
 		return err
 	}

@@ -45,10 +45,11 @@ func (s *Store) loadRun(ctx context.Context, row runRow) (*run.Run, error) {
 			return nil, err
 		}
 	}
-	r, err := decode[run.Run](ctx, s, row.record)
+	sealed, err := decode[sealedRun](ctx, s, row.record)
 	if err != nil {
 		return nil, fmt.Errorf("run %s: %w", row.id, err)
 	}
+	r := s.key.open(sealed)
 	r.Totals = row.totals
 	if r.Status == run.Running {
 		var activeAt time.Time

@@ -14,6 +14,7 @@ import (
 )
 
 func TestOnlyTheOwnerCanRead(t *testing.T) {
+	sqliteOnly(t)
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no permission bits")
 	}
@@ -40,6 +41,7 @@ func TestOnlyTheOwnerCanRead(t *testing.T) {
 }
 
 func TestCloseEmptiesTheLog(t *testing.T) {
+	sqliteOnly(t)
 	s := openNew(t)
 	other := openAt(t, s.dir)
 	r := start(t, s)
@@ -57,7 +59,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	s := openNew(t)
 	r := start(t, s)
 	execute(t, s, `UPDATE retake SET format = format + 1`)
-	_, err := Open(s.dir)
+	_, err := openBackend(s.dir)
 	wantError(t, err, "version 2", "upgrade Retake")
 	wantError(t, s.SaveRun(t.Context(), r), "upgrade Retake")
 }

@@ -24,6 +24,9 @@ func (tx *transaction) putPiece(ctx context.Context, sum hash, data []byte) (int
 	if id, ok := tx.ids.get(sum); ok {
 		return id, nil
 	}
+	if tx.pool != nil {
+		return tx.send(ctx, part{data: data, hash: sum})
+	}
 	var id int64
 	key := bytes.Clone(sum[:])
 	err := tx.row(ctx, tx.statements.findPiece, key).Scan(&id)

@@ -24,7 +24,7 @@ const (
 // recordAsChild records a run and prints its id. The run completes when stdin closes.
 func recordAsChild(dir string) {
 	check := func(err error) { must(0, err) }
-	ctx, s := context.Background(), must(Open(dir))
+	ctx, s := context.Background(), must(openBackend(dir))
 	r := &run.Run{ID: run.NewID(run.Live), Status: run.Running, StartedAt: epoch}
 	check(s.CreateRun(ctx, r))
 	for i := range childSteps {
@@ -80,6 +80,7 @@ func TestKilledRecorderReadsAsFailed(t *testing.T) {
 	if recorder.Wait() == nil {
 		t.Fatal("the recorder ended by itself")
 	}
+	outlastLeases(t)
 	wantRuns(t, s, Filter{Status: run.Running}, "")
 	wantRuns(t, s, Filter{Status: run.Failed}, id)
 	r := load(t, s, id)

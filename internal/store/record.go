@@ -87,6 +87,9 @@ func (d *draft) addRaw(raw json.RawMessage) json.RawMessage {
 
 // put stores the draft's bodies and returns the record that refers to them.
 func (d *draft) put(ctx context.Context, tx *transaction) (record, error) {
+	if err := tx.sendDraftAhead(ctx, d); err != nil {
+		return record{}, err
+	}
 	roots := make([]ref, len(d.bodies))
 	for i := range d.bodies {
 		body := &d.bodies[i]

@@ -24,6 +24,7 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		panic(err)
 	}
+	defer chooseBackend()()
 	m.Run()
 }
 

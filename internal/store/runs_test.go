@@ -70,6 +70,7 @@ func TestListingRuns(t *testing.T) {
 }
 
 func TestListingNeitherScansNorSorts(t *testing.T) {
+	sqliteOnly(t)
 	s := openNew(t)
 	for filter, index := range map[Filter]string{
 		{Limit: 20}:                     "runs_by_start",
@@ -121,7 +122,8 @@ func TestImportIsAllOrNothing(t *testing.T) {
 	_, _, err := s.Import(t.Context(), transcripts(nil, [2]string{"a", "x"}, [2]string{"a", "y"}))
 	wantError(t, err, "already stored")
 	wantRuns(t, s, Filter{}, "")
-	if pieces := count(t, s, `SELECT count(*) FROM pieces`); pieces != 0 {
+	// On a server they stay as garbage.
+	if pieces := count(t, s, `SELECT count(*) FROM pieces`); pieces != 0 && !s.distant {
 		t.Errorf("%d pieces stayed", pieces)
 	}
 }

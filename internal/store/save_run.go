@@ -21,7 +21,7 @@ func (s *Store) SaveRun(ctx context.Context, r *run.Run) error {
 }
 
 func (s *Store) saveRun(ctx context.Context, r *run.Run, put func(*transaction, context.Context, *run.Run, *draft) error) error {
-	d, err := draftRun(r)
+	d, err := draftRun(r, s.key)
 	if err != nil {
 		return err
 	}
@@ -45,11 +45,11 @@ func (s *Store) saveRun(ctx context.Context, r *run.Run, put func(*transaction, 
 	return nil
 }
 
-func draftRun(r *run.Run) (*draft, error) {
+func draftRun(r *run.Run, key sealKey) (*draft, error) {
 	if r.ID == "" {
 		return nil, errors.New("the run has no id; give it one from run.NewID")
 	}
-	return newDraft(r)
+	return newDraft(&sealedRun{r, key.seal(r)})
 }
 
 func (tx *transaction) insertRun(ctx context.Context, r *run.Run, d *draft) error {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/retake-dev/retake/internal/run"
@@ -60,6 +61,9 @@ func (s *Store) SaveContents(ctx context.Context, contents [][]byte) ([]run.Body
 	}
 	bodies := make([]run.Body, len(contents))
 	err := s.write(ctx, func(tx *transaction) error {
+		if err := tx.sendAhead(ctx, slices.Concat(parts...)...); err != nil {
+			return err
+		}
 		for i, content := range contents {
 			if len(content) == 0 {
 				continue

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -124,6 +125,7 @@ func TestFailedSaveLeavesNothingBehind(t *testing.T) {
 }
 
 func TestFullDiskLosesNothingStored(t *testing.T) {
+	sqliteOnly(t)
 	s := openNew(t)
 	r := start(t, s)
 	ok(t, s.SaveSteps(t.Context(), r.ID, modelStep(0, "kept")))
@@ -158,13 +160,16 @@ func TestDamageIsReported(t *testing.T) {
 		"truncated piece":  `UPDATE pieces SET data = substr(data, 1, 20) WHERE id = 3`,
 		"missing piece":    `DELETE FROM pieces WHERE id = 3`,
 		"truncated row":    `UPDATE steps SET data = substr(data, 1, 20)`,
-		"row without body": `UPDATE steps SET bodies = x''`,
+		"row without body": `UPDATE steps SET bodies = substr(bodies, 1, 0)`,
 		"wrong body":       `UPDATE steps SET bodies = x'08'`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := openNew(t)
 			r := start(t, s)
 			ok(t, s.SaveSteps(t.Context(), r.ID, modelStep(0, request(messages(20)...))))
+			if s.distant {
+				damage = strings.Replace(damage, `x'`, `'\x`, 1)
+			}
 			execute(t, s, damage)
 			steps, err := s.Steps(t.Context(), r)
 			if err == nil {

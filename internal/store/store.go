@@ -1,5 +1,6 @@
-// Package store keeps runs, their steps and their bodies in a folder that many
-// processes use at once. docs/store.md describes the format.
+// Package store keeps runs, their steps and their bodies in a folder or on a
+// PostgreSQL server, which many processes use at once.
+// docs/store.md describes the format.
 package store
 
 import (
@@ -23,8 +24,11 @@ const (
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
 	// name is how messages call the store, and dir is its folder, if it has one.
-	name, dir  string
-	backend    backend
+	name, dir string
+	backend   backend
+	// distant says that each statement costs a round trip.
+	distant    bool
+	key        sealKey
 	db         *sql.DB
 	statements statements
 	locks      liveness
@@ -40,14 +44,18 @@ type Store struct {
 	wrote      bool
 }
 
-// Open opens the store in dir, creating it if need be.
-func Open(dir string) (*Store, error) {
-	s := &Store{
+func newStore() *Store {
+	return &Store{
 		pieces:  newCache[int64](cachedBytes, pieceWeight),
 		groups:  newCache[ref](cachedGroupBytes, pieceWeight),
 		writing: make(chan struct{}, 1),
 		ids:     newCache[hash](cachedIDs, func(int64) int { return 1 }),
 	}
+}
+
+// Open opens the store in dir, creating it if need be.
+func Open(dir string) (*Store, error) {
+	s := newStore()
 	if err := s.openFolder(dir); err != nil {
 		return nil, fmt.Errorf("store %s: %w", dir, err)
 	}

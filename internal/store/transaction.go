@@ -10,6 +10,10 @@ type transaction struct {
 	*sql.Tx
 	statements *statements
 	ids        *cache[hash, int64]
+	// pool is set if the database is distant.
+	pool *sql.DB
+	// present holds pieces that this write has found stored.
+	present map[int64]bool
 }
 
 // write makes all of change's writes, or none.
@@ -37,7 +41,10 @@ func (s *Store) writeBeside(ctx context.Context, others company, change func(*tr
 			s.ids.clear()
 		}
 	}()
-	tx := &transaction{begun, &s.statements, s.ids}
+	tx := &transaction{Tx: begun, statements: &s.statements, ids: s.ids}
+	if s.distant {
+		tx.pool, tx.present = s.db, map[int64]bool{}
+	}
 	if err := s.backend.exclude(ctx, begun, others); err != nil {
 		return err
 	}

@@ -49,6 +49,9 @@ func (tx *transaction) fold(ctx context.Context, levels []level, refs []ref) ([]
 		length := groupLength(refs)
 		lowest.head, refs = refs[:length], refs[length:]
 	}
+	if err := tx.sendGroupsAhead(ctx, refs); err != nil {
+		return nil, err
+	}
 	var groups []ref
 	for length := groupLength(refs); length > 0; length = groupLength(refs) {
 		group, err := tx.putGroup(ctx, refs[:length])

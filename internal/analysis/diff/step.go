@@ -73,7 +73,7 @@ func newReader(st *store.Store, rules *policy.Rules, ignore []*regexp.Regexp, ru
 	var folders []string
 	for _, r := range runs {
 		ignore = slices.Concat(ignore, r.Profile.Ignored())
-		folders = append(folders, r.Run.Dir, r.Run.Workspace, r.Run.Copy)
+		folders = append(folders, r.Run.AsRecorded().Dir, r.Run.AsRecorded().Workspace, r.Run.Copy)
 	}
 	return &reader{
 		store: st, rules: rules, ignore: ignore, normaliser: conversation.NewNormaliser(ignore, folders...),

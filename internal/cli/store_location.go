@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/retake-dev/retake/internal/config"
+	"github.com/retake-dev/retake/internal/store"
+)
+
+const (
+	storeVariable = "RETAKE_STORE"
+	// sealKeyName is the file in the home that marks a shared store's runs as this user's.
+	sealKeyName = "store.key"
+)
+
+// storeServer is a store that --store or RETAKE_STORE gives as a URL.
+type storeServer struct {
+	// url alone holds the password.
+	url, shown string
+	// inEnvironment says that the user's next command finds the URL by itself.
+	inEnvironment bool
+}
+
+// placeStore tells a URL from a folder. It also takes the password out of
+// RETAKE_STORE, which every program and tool that Retake starts would inherit.
+func (a *app) placeStore() error {
+	inherited := os.Getenv(storeVariable)
+	if store.IsURL(inherited) {
+		// A URL that cannot be read is passed on as nothing.
+		shown, _ := store.WithoutPassword(inherited)
+		if err := os.Setenv(storeVariable, shown); err != nil {
+			return err
+		}
+	}
+	if !store.IsURL(a.storeDir) {
+		return nil
+	}
+	shown, err := store.WithoutPassword(a.storeDir)
+	a.storeServer, a.storeDir = storeServer{a.storeDir, shown, a.storeDir == inherited}, ""
+	return err
+}
+
+func (a *app) connectStore() (*store.Store, error) {
+	if a.storeDir != "" {
+		return store.Open(a.storeDir)
+	}
+	home, err := config.Home()
+	if err != nil {
+		return nil, err
+	}
+	if a.storeServer.url != "" {
+		return store.OpenURL(a.storeServer.url, filepath.Join(home, sealKeyName))
+	}
+	return store.Open(filepath.Join(home, "store"))
+}
+
+// wholeStoreFlag returns --store in a form that holds in any folder, and without a password.
+func (a *app) wholeStoreFlag() (string, error) {
+	if a.storeDir == "" {
+		return a.storeServer.shown, nil
+	}
+	return filepath.Abs(a.storeDir)
+}
+
+// storeWords returns what a printed command needs to find the same store.
+func (a *app) storeWords() []string {
+	switch {
+	case a.storeDir != "":
+		return []string{"--store", a.storeDir}
+	case a.storeServer.url != "" && !a.storeServer.inEnvironment:
+		return []string{"--store", a.storeServer.shown}
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+//go:build unix
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/retake-dev/retake/internal/scripted"
+	"github.com/retake-dev/retake/internal/testkit/pgtest"
+)
+
+// teammate has a home of its own, and the cluster as its store.
+func teammate(t *testing.T, cluster *pgtest.Cluster) *session {
+	s := parallelSession(t)
+	s.Env = append(s.Env, "RETAKE_STORE="+cluster.URL("postgres"))
+	return s
+}
+
+func TestPostgresRunIsWatchedAndForkedThroughAnotherServer(t *testing.T) {
+	cluster := pgtest.New(t)
+	ann, bob, c := teammate(t, cluster), teammate(t, cluster), &client{}
+	ann.Model(script("mail", "= sent", "= welcome"))
+	recorder, watcher := ann.serve(), bob.serve()
+	defer watcher.interrupt(0)
+	origin, _, _ := strings.Cut(strings.TrimPrefix(watcher.exports["OPENAI_BASE_URL"], "http://"), "/")
+	token, err := os.ReadFile(filepath.Join(bob.Home, "api.token"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	a := &api{session: bob, server: watcher, origin: "http://" + origin, token: strings.TrimSpace(string(token))}
+
+	conversation := c.talk(recorder)
+	conversation.say("user 1").finish()
+	bob.id = bob.Last()
+	events := a.watch("/runs/" + bob.id + "/events")
+	events.until("run", `"running"`)
+	conversation.say("user 2").finish()
+	events.until("steps", "welcome")
+	recorder.interrupt(0)
+	events.until("run", `"completed"`)
+
+	bob.Model(func(scripted.Request) scripted.Reply { return scripted.Reply{Text: "forked"} })
+	id, events := a.fork(object{"from": "2"})
+	events.until("run", `"completed"`)
+	ann.Contains(ann.Retake(0, "inspect", id).Stdout, "forked")
+	if len(bob.Requests()) != 1 || len(c.executed) != 1 {
+		t.Errorf("the fork made %d model calls, and %q ran in all", len(bob.Requests()), c.executed)
+	}
+}
+
+func TestPostgresKeepsPasswordsAndCommandsToTheirOwner(t *testing.T) {
+	cluster := pgtest.New(t)
+	ann, bob := teammate(t, cluster), teammate(t, cluster)
+	program := `env; echo started >> ` + filepath.Join(ann.Dir, "log")
+	var said strings.Builder
+	retake := func(s *session, code int, args ...string) string {
+		result := s.Retake(code, args...)
+		said.WriteString(result.Stdout + result.Stderr)
+		return result.Stdout + result.Stderr
+	}
+	ann.Contains(retake(ann, 0, "record", "--workspace", ".", "--", "sh", "-c", program), "RETAKE_STORE=postgres://retake@/")
+	retake(ann, 0, "replay", "--help")
+	bob.Contains(retake(bob, 2, "replay", "last", "--driver", "program"), "give one after --")
+	bob.Contains(retake(bob, 0, "inspect", "last"), "not started from another user's run")
+	bob.Run(bob.Command("replay", "last"))
+	if started := ann.TakeLines("log"); len(started) != 1 {
+		t.Errorf("the program started %d times", len(started))
+	}
+	ann.Contains(retake(ann, 0, "replay", "last"), "RETAKE_MODE=replay")
+	ann.Contains(retake(ann, 0, "runs", "--store", cluster.URL("postgres")+"&sslmode=disable"), "--store 'postgres://retake@/")
+	cluster.Stop()
+	ann.Contains(retake(ann, 1, "runs"), "check that the server is running")
+	if strings.Contains(said.String(), pgtest.Password) {
+		t.Errorf("the password is in:\n%s", &said)
+	}
+}
+
+func TestPostgresGoesAwayInMidRun(t *testing.T) {
+	cluster := pgtest.New(t)
+	s, c := teammate(t, cluster), &client{}
+	s.Model(script("calc", "= first", "calc", "= second"))
+	server := s.serve()
+	conversation := c.talk(server)
+	conversation.say("user 1").finish()
+	cluster.Stop()
+	if reply := conversation.say("user 2").finish(); reply.Text != "second" {
+		t.Errorf("the agent got %q", reply.Text)
+	}
+	if err := cluster.Start(); err != nil {
+		t.Fatal(err)
+	}
+	server.interrupt(0)
+	s.Contains(server.stderr.String(), "check that the server is running")
+	s.Contains(s.Retake(0, "inspect", "last", "--json").Stdout, `"incomplete": true`)
+
+	s.Model(func(request scripted.Request) scripted.Reply {
+		cluster.Stop()
+		return script("calc", "calc")(request)
+	})
+	s.Contains(s.Retake(1, "replay", "last", "--from", "2", "--tool-policy", "reuse_result").Stderr, "check that the server is running")
+	if asked := len(s.Requests()); asked != 1 {
+		t.Errorf("the fork went on to %d model calls", asked)
+	}
+}

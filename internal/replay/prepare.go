@@ -51,6 +51,7 @@ type Prepared struct {
 	rules     *policy.Rules
 	continues bool
 	yes       bool
+	settings  string
 	// toolbox and relocate are set by Start, for the loop and for a program.
 	toolbox  *toolbox.Toolbox
 	relocate func(*program.Program) error
@@ -73,7 +74,7 @@ func (e *Engine) Prepare(ctx context.Context, request Request) (*Prepared, error
 		}
 	}
 	request.Rules.Offline = request.From == ""
-	p := &Prepared{engine: e, rules: e.withConfig(request.Rules), continues: request.Continue, yes: request.Yes, Replay: gate.Replay{
+	p := &Prepared{engine: e, rules: e.withConfig(request.Rules), continues: request.Continue, yes: request.Yes, settings: request.settings(), Replay: gate.Replay{
 		Recording: recorded, Edit: request.Edit, Args: request.Args, Result: request.Result,
 		AcceptChanges: request.AcceptChanges, Asker: e.Asker,
 	}}

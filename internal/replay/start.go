@@ -46,7 +46,7 @@ func (p *Prepared) Start(ctx context.Context) (*run.Run, error) {
 		ID: run.NewID(run.Fork), Status: run.Running, Mode: run.Fork, Agent: parent.Agent, Demo: parent.Demo, StartedAt: time.Now(),
 		ParentID: parent.ID, Driver: p.Driver, Command: p.Command, Dir: p.Dir, Stdin: parent.Stdin, Tools: maps.Clone(parent.Tools),
 		Profile: parent.Profile, Hosted: parent.Hosted, Builtin: parent.Builtin, Provider: parent.Provider, Workspace: parent.Workspace,
-		Remote: parent.InheritedRemote(),
+		Remote: parent.InheritedRemote(), Settings: run.NewBody([]byte(p.settings)),
 	}
 	if p.Attached {
 		p.Marker = attach.Marker(fork.ID)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -30,6 +31,22 @@ type ForkSpec struct {
 	Result        *string           `json:"result,omitempty"`
 	// Set holds PATH=VALUE settings for each live request.
 	Set []string `json:"set,omitempty"`
+}
+
+// SpecOf gives the spec that would make a fork again.
+func SpecOf(fork *run.Run, s replay.Settings) ForkSpec {
+	spec := ForkSpec{
+		From: cmp.Or(fork.FromCheckpoint, "0"), AllTools: string(s.AllTools), ToolPolicies: map[string]string{}, Mocks: s.Mocks, OnMiss: string(s.OnMiss),
+		Driver: string(s.Driver), Continue: s.Continue, AcceptChanges: s.AcceptChanges, Provider: s.Provider,
+		Model: s.Edit.Model, System: s.Edit.System, Message: s.Edit.Message, Args: s.Args, Result: s.Result,
+	}
+	for tool, chosen := range s.ToolPolicies {
+		spec.ToolPolicies[tool] = string(chosen)
+	}
+	for _, field := range s.Edit.Set {
+		spec.Set = append(spec.Set, field.Path+"="+field.Value)
+	}
+	return spec
 }
 
 // Request checks the spec, and turns it into a replay of the run that ref names.

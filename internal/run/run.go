@@ -61,6 +61,8 @@ type Run struct {
 	// Shared counts the leading steps that a fork reads from its parent.
 	Shared int    `json:"shared,omitempty"`
 	Driver Driver `json:"driver,omitempty"`
+	// Settings is the JSON of a fork's edits and policies, to offer them again. No export holds it.
+	Settings Body `json:"settings,omitzero"`
 
 	// Command is empty when there is no program to start again.
 	Command  []string `json:"command,omitempty"`

@@ -74,7 +74,7 @@ func (s *Server) follow(ctx context.Context, sender sse.Sender, pause time.Durat
 		case <-wake:
 		case <-time.After(pause):
 		case <-s.life.Done():
-			out.send(End{"the server is shutting down"})
+			// Without an end event the caller connects again, and finds the next server.
 			return
 		case <-ctx.Done():
 			return

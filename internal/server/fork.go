@@ -3,7 +3,6 @@ package server
 import (
 	"bufio"
 	"context"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/retake-dev/retake/internal/replay"
-	"github.com/retake-dev/retake/internal/report"
 )
 
 // keptOutput bounds a fork's messages, in bytes. The oldest are dropped.
@@ -20,13 +18,12 @@ const keptOutput = 1 << 20
 
 // Output is something that a fork printed.
 type Output struct {
-	Kind string `json:"kind" enum:"text,note,warning" doc:"text is the model's or the program's, in pieces as it comes"`
+	Kind string `json:"kind" enum:"text,note,warning,copy" doc:"text is the model's or the program's, in pieces as it comes. copy is to be pasted somewhere"`
 	Text string `json:"text"`
 }
 
 // fork is a fork that this server runs. It stands in for the terminal.
 type fork struct {
-	spec   report.ForkSpec
 	engine *replay.Engine
 	cancel context.CancelFunc
 	// id is set when began closes, and err when done does.
@@ -51,10 +48,15 @@ func (f *fork) watch(e *replay.Engine) {
 	e.Warn = func(message string) { f.print("warning", message) }
 	e.Say = func(message string) { f.print("note", message) }
 	e.Invite = func(invitation replay.Invitation) {
-		e.Say(fmt.Sprintf("The fork waits for your server. Point it here:\n%s\n\nThen start a fresh conversation with:\n%s",
-			strings.Join(invitation.Environment, "\n"), strings.Join(invitation.Inputs, "\n\n")))
+		e.Say("The fork waits for your server. Point it here:")
+		f.print("copy", strings.Join(invitation.Environment, "\n"))
+		e.Say("Then start a fresh conversation with:")
+		for _, input := range invitation.Inputs {
+			f.print("copy", input)
+		}
 		if invitation.Marker != "" {
-			e.Say("A server that stays on `retake serve` gets there with this message instead: " + invitation.Marker)
+			e.Say("A server that stays on `retake serve` gets there with this message instead:")
+			f.print("copy", invitation.Marker)
 		}
 	}
 }

@@ -2,9 +2,11 @@ package server
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 
+	"github.com/retake-dev/retake/internal/replay"
 	"github.com/retake-dev/retake/internal/report"
 	"github.com/retake-dev/retake/internal/run"
 )
@@ -12,7 +14,7 @@ import (
 func init() {
 	routes = append(routes, func(s *Server) {
 		route(s, get("/runs/{run}/editable", "getEditable", "Say what a fork could change at a checkpoint"), s.getEditable)
-		route(s, get("/runs/{run}/spec", "getSpec", "Give the settings of a fork that this server started"), s.getSpec)
+		route(s, get("/runs/{run}/spec", "getSpec", "Give the settings that a fork was started with"), s.getSpec)
 	})
 }
 
@@ -59,13 +61,20 @@ func (s *Server) getEditable(ctx context.Context, in *editableQuery) (Editable, 
 
 // StartedWith says how a run was started.
 type StartedWith struct {
-	Spec *report.ForkSpec `json:"spec,omitempty" doc:"Absent unless this server started the run, and still remembers it"`
+	Spec *report.ForkSpec `json:"spec,omitempty" doc:"Absent if the store lacks them, as for an imported fork"`
+	Here bool             `json:"here" doc:"Whether this server started the fork, and still has its output"`
 }
 
 func (s *Server) getSpec(ctx context.Context, in *RunPath) (StartedWith, error) {
-	_, f, err := s.findFork(ctx, in.Run)
-	if f == nil {
+	found, f, err := s.findFork(ctx, in.Run)
+	if err != nil || found.Settings.IsZero() {
+		return StartedWith{Here: f != nil}, err
+	}
+	stored, err := s.Store.Read(ctx, found.Settings)
+	if err != nil {
 		return StartedWith{}, err
 	}
-	return StartedWith{&f.spec}, nil
+	var settings replay.Settings
+	err = json.Unmarshal(stored, &settings)
+	return StartedWith{new(report.SpecOf(found, settings)), f != nil}, err
 }

@@ -92,7 +92,6 @@ func (s *Server) plan(ctx context.Context, in *forkInput) (ForkPlan, error) {
 
 func (s *Server) startFork(ctx context.Context, in *forkInput) (report.RunInfo, error) {
 	f := newFork()
-	f.spec = in.Body
 	prepared, err := s.prepare(ctx, in, f)
 	if err != nil {
 		return report.RunInfo{}, err

@@ -88,6 +88,27 @@ test("the demo's stopped fork is forked on from the call that was blocked", asyn
   assert.equal(executions("save_artifact"), saved + 1);
 });
 
+test("a fork that was not made in the page is offered again with its edit", async (t) => {
+  const { page } = await open(t, browser, sample.link(`#/runs/${sample.run("demoStopped")}`));
+  await button(page, "Fork again with these settings").click();
+  assert.equal(await page.getByLabel("System prompt").inputValue(), "Draw trends as lines.");
+});
+
+test("an edit outlasts a visit to another view, until the form is closed", async (t) => {
+  const { page } = await open(t, browser, sample.link(`#/runs/${sample.run("demo")}/4`));
+  const prompt = page.getByLabel("System prompt");
+  await button(page, "Fork from here").click();
+  await prompt.fill("Keep this.");
+  await page.getByRole("link", { name: "Settings" }).click();
+  await page.getByRole("heading", { name: "Code mode" }).waitFor();
+  await page.goBack();
+  await button(page, "Fork from here").click();
+  assert.equal(await prompt.inputValue(), "Keep this.");
+  await button(page, "Close").click();
+  await button(page, "Fork from here").click();
+  assert.match(await prompt.inputValue(), /^You make reports/);
+});
+
 test("a large integer stays exact on the screen, through the form and in the tool", async (t) => {
   const order = "9007199254740993";
   const { page } = await open(t, browser, sample.link(`#/runs/${sample.run("refund")}/tool:issue_refund`));

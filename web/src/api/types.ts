@@ -433,8 +433,8 @@ export interface Outline {
 }
 
 export interface Output {
-  /** text is the model's or the program's, in pieces as it comes */
-  kind: "text" | "note" | "warning";
+  /** text is the model's or the program's, in pieces as it comes. copy is to be pasted somewhere */
+  kind: "text" | "note" | "warning" | "copy";
   text: string;
 }
 
@@ -554,7 +554,9 @@ export interface SharedExchange {
 }
 
 export interface StartedWith {
-  /** Absent unless this server started the run, and still remembers it */
+  /** Whether this server started the fork, and still has its output */
+  here: boolean;
+  /** Absent if the store lacks them, as for an imported fork */
   spec?: ForkSpec;
 }
 

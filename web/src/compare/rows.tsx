@@ -118,7 +118,7 @@ function Cell({ run, row, step, side }: CellProps): JSX.Element {
           <Icon name={step.tool ? "tool" : step.kind === "model" ? "model" : "exchange"} />
           <span class="truncate">{oneLine(row.label)}</span>
         </a>
-        {step.level && step.level !== "undeclared" && <LevelBadge level={step.level} short />}
+        {step.level && <LevelBadge level={step.level} tool={step.tool} />}
         {step.source !== "live" && step.source !== "history" && <SourceBadge source={step.source} />}
         {step.outcome === "error" && <Badge tone="bad">error</Badge>}
         {row.retried && <Badge>retried</Badge>}

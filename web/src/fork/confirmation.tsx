@@ -58,7 +58,7 @@ export function Confirmation({ run, question, waiting }: Props): JSX.Element {
           <h3>
             <code>{visible(question.tool)}</code>
           </h3>
-          {question.level && <LevelBadge level={question.level} />}
+          {question.level && <LevelBadge level={question.level} tool={question.tool} />}
         </div>
         <p class="text">This call needs your decision: {visible(question.reason)}.</p>
       </div>

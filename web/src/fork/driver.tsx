@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Editable, ForkSpec } from "../api/types.ts";
-import { oneLine } from "../ui/index.ts";
+import { formatCommand, oneLine } from "../ui/index.ts";
 import { type Options, Select } from "./controls.tsx";
 import type { Change } from "./spec.ts";
 
@@ -16,7 +16,7 @@ export function DriverSelect({ editable, draft, change, batch }: Props): JSX.Ele
   if (editable.command) options.unshift(["program", "The recorded program"]);
   if (!batch || editable.driver === "attach") options.push(["attach", "A server that is running"]);
   const hints: Record<string, string> = {
-    program: `Starts ${oneLine(editable.command?.join(" ") ?? "", 160)}`,
+    program: `Starts ${oneLine(formatCommand(editable.command ?? []), 160)}`,
     loop: "Goes on from the recorded request, and starts no program.",
     attach: "Opens the fork, and waits for your server to send the conversation.",
   };

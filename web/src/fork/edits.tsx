@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Editable, ForkSpec } from "../api/types.ts";
-import { Button, Field, plural } from "../ui/index.ts";
+import { Button, Field, hiddenIn, plural } from "../ui/index.ts";
 import { Select } from "./controls.tsx";
 import { type Change, type EditName, isChanged } from "./spec.ts";
 
@@ -82,9 +82,12 @@ function TextEdit({ editable, draft, change, name, label, hint, code }: TextProp
       </Button>
     );
   }
+  // A text area cannot spell them out, as the rest of the page does.
+  const hidden = hiddenIn(draft[name] ?? recorded);
+  const hints = [changed && hint, hidden.length > 0 && `It holds control characters: ${hidden.slice(0, 8).join(" ")}`];
   return (
     <div class="fork-edit" data-changed={changed}>
-      <Field label={label} hint={changed && hint}>
+      <Field label={label} hint={hints.filter(Boolean).join(" ")}>
         {(control) => (
           <textarea
             {...control}

@@ -35,9 +35,23 @@ interface Props {
   onClose: () => void;
 }
 
+// A form that was neither started nor closed comes back as it was left.
+const unsent = new Map<string, ForkSpec>();
+
 export function ForkForm({ run, initial, title, onClose }: Props): JSX.Element {
-  const [draft, setDraft] = useState(initial);
-  const change: Change = (change) => setDraft((draft) => ({ ...draft, ...change }));
+  const place = JSON.stringify([run, initial]);
+  const [draft, setDraft] = useState(unsent.get(place) ?? initial);
+  const change: Change = (change) =>
+    setDraft((draft) => {
+      const changed = { ...draft, ...change };
+      unsent.set(place, changed);
+      return changed;
+    });
+  const forget = (): boolean => unsent.delete(place);
+  function close(): void {
+    forget();
+    onClose();
+  }
   const answer = useEditable(run, draft);
   const editable = answer.value;
   const form = useRef<HTMLElement>(null);
@@ -46,10 +60,10 @@ export function ForkForm({ run, initial, title, onClose }: Props): JSX.Element {
     <section ref={form} tabIndex={-1} class="fork" aria-label={title}>
       <header class="fork-head">
         <h2 class="grow">{title}</h2>
-        <Button variant="quiet" icon="close" title="Close" onClick={onClose} />
+        <Button variant="quiet" icon="close" title="Close" onClick={close} />
       </header>
       {editable ? (
-        <Fields {...{ run, editable, answer, draft, change }} />
+        <Fields {...{ run, editable, answer, draft, change }} onStarted={forget} />
       ) : answer.error ? (
         <ErrorState error={answer.error} retry={answer.reload} />
       ) : (
@@ -67,7 +81,7 @@ interface FieldsProps {
   change: Change;
 }
 
-function Fields(props: FieldsProps): JSX.Element {
+function Fields(props: FieldsProps & { onStarted: () => void }): JSX.Element {
   const { run, editable, answer, draft, change } = props;
   const spec = specOf(draft, editable);
   const planned = usePlan(run, spec);
@@ -79,6 +93,7 @@ function Fields(props: FieldsProps): JSX.Element {
   const grave = plan && outlooks(plan).some((tool) => isIrreversible(tool) && mayExecute(tool));
   async function start(): Promise<void> {
     const fork = await post<RunInfo>(runPath(run, "forks"), spec);
+    props.onStarted();
     navigate(links.run(fork.runId));
   }
   return (

@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { get, post, runPath } from "../api/client.ts";
 import type { Output, Question, RunInfo, StartedWith } from "../api/types.ts";
 import { links } from "../router.ts";
-import { Badge, Button, LinkButton, Notice, StatusBadge, Text, useLoad, visible } from "../ui/index.ts";
+import { Badge, Button, Code, LinkButton, Notice, StatusBadge, Text, useLoad, visible } from "../ui/index.ts";
 import { useAction } from "./action.ts";
 import { Confirmation } from "./confirmation.tsx";
 import { ForkForm } from "./fork-form.tsx";
@@ -18,8 +18,11 @@ interface Props {
 
 /** Fills the same column as the fork panel, for a fork that has not completed, or has printed something. */
 export function LivePanel({ run, output, questions }: Props): JSX.Element {
-  const started = useLoad((signal) => get<StartedWith>(runPath(run.runId, "spec"), {}, signal), [run.runId]);
-  const spec = started.value?.spec;
+  const started = useLoad(
+    (signal) => get<StartedWith>(runPath(run.runId, "spec"), {}, signal),
+    [run.runId, run.status],
+  );
+  const { spec, here } = started.value ?? {};
   const [again, setAgain] = useState(false);
   const cancelling = useAction();
   const { parentRunId: parent, fromCheckpoint: from } = run;
@@ -49,7 +52,7 @@ export function LivePanel({ run, output, questions }: Props): JSX.Element {
             <StatusBadge status={run.status} />
           )}
         </span>
-        {running && spec && (
+        {running && here && (
           <Button
             icon="stop"
             disabled={cancelling.busy}
@@ -85,10 +88,10 @@ export function LivePanel({ run, output, questions }: Props): JSX.Element {
             </LinkButton>
           </div>
         )}
-        {started.value && !spec && running && (
+        {started.value && !here && running && (
           <Notice>Another process runs this fork. Its output and questions are there.</Notice>
         )}
-        {spec && <Printed output={output} running={running} />}
+        {here && <Printed output={output} running={running} />}
       </div>
     </section>
   );
@@ -121,6 +124,7 @@ function Printed({ output, running }: { output: Output[]; running: boolean }): J
         {output.slice(first).map(({ kind, text }, at) => {
           const shown =
             (text.length > keptCharacters ? "…" : "") + visible(text.slice(-keptCharacters).trimEnd().toWellFormed());
+          if (kind === "copy") return <Code key={first + at} text={text} />;
           return kind === "warning" ? (
             <Notice key={first + at} tone="warn">
               {shown}

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import type { ForkPlan, ForkSpec } from "../api/types.ts";
 import { Badge, LevelBadge, oneLine, plural, type Tone } from "../ui/index.ts";
 import { OptionList, type Options, Select } from "./controls.tsx";
-import { executes, isIrreversible, outlooks, type ToolOutlook } from "./outlook.ts";
+import { executes, isIrreversible, mayExecute, outlooks, type ToolOutlook } from "./outlook.ts";
 import { type Change, entry, withEntry } from "./spec.ts";
 
 const policies: Options = [
@@ -91,7 +91,9 @@ function ToolRow({ tool, draft, change, batch }: Props & { tool: ToolOutlook }):
   const name = oneLine(tool.tool);
   const [chosen, mock] = [entry(draft.toolPolicies, tool.tool), entry(draft.mocks, tool.tool)];
   const takesMock = (policy?: string): boolean => policy === "mock_result" || policy === "manual_confirm";
-  const inherited = !chosen && policies.find(([policy]) => policy === tool.policy)?.[1];
+  // Policy may allow what the driver cannot do: the loop does not have a program's tools.
+  const isMoot = tool.policy === "re_execute" && !mayExecute(tool);
+  const inherited = !chosen && !isMoot && policies.find(([policy]) => policy === tool.policy)?.[1];
   function choose(policy: string): void {
     change({
       toolPolicies: withEntry(draft.toolPolicies, tool.tool, policy),
@@ -103,7 +105,7 @@ function ToolRow({ tool, draft, change, batch }: Props & { tool: ToolOutlook }):
       <div class="fork-tool-head">
         <div class="row grow">
           <code>{name}</code>
-          <LevelBadge level={tool.level} short={tool.level !== "undeclared"} />
+          <LevelBadge level={tool.level} tool={tool.tool} />
         </div>
         <select
           class="input"

@@ -30,7 +30,9 @@ export function gistOf(step: Step): string {
   if (step.kind === "tool") return briefArgs(step.args);
   if (step.kind === "model" && step.outcome === "pending") return "waiting for the reply…";
   const calls = step.calls && `→ ${step.calls.join(", ")}`;
-  return oneLine(step.error?.message || step.text || calls || titleOf(step));
+  return oneLine(
+    step.error?.message || step.text || calls || (step.kind === "model" ? "a reply without text" : titleOf(step)),
+  );
 }
 
 export const outcomes: Record<string, { label: string; tone: Tone; icon: IconName } | undefined> = {

@@ -11,6 +11,9 @@ export function imagesIn(value: unknown, depth = 0): string[] {
   if (depth > 8) return [];
   if (Array.isArray(value)) return value.flatMap((item) => imagesIn(item, depth + 1));
   if (!isObject(value)) return [];
+  if (value.type === "image_generation_call" && typeof value.result === "string") {
+    return imagesIn(`data:image/${value.output_format ?? "png"};base64,${value.result}`);
+  }
   const type = value.media_type ?? value.mimeType ?? value.mime_type;
   if (typeof type === "string" && typeof value.data === "string") return imagesIn(`data:${type};base64,${value.data}`);
   return imagesIn(Object.values(value), depth);

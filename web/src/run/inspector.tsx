@@ -2,7 +2,18 @@ import "./inspector.css";
 import type { JSX } from "preact";
 import type { Checkpoint, Detail, Finding } from "../api/types.ts";
 import { links } from "../router.ts";
-import { Badge, Button, CopyButton, Empty, Icon, LevelBadge, SourceBadge, type Tab, Tabs } from "../ui/index.ts";
+import {
+  Badge,
+  Button,
+  CopyButton,
+  Empty,
+  Icon,
+  LevelBadge,
+  oneLine,
+  SourceBadge,
+  type Tab,
+  Tabs,
+} from "../ui/index.ts";
 import { Changes } from "./changes.tsx";
 import { Conversation } from "./conversation.tsx";
 import { iconOf, outcomes, titleOf } from "./describe.ts";
@@ -75,9 +86,10 @@ export function Inspector({ cache, detail, findings, pane, onPane, onCheckpoint,
         <div class="row inspector-title">
           <Icon name={iconOf(step)} size={16} />
           <h2 class="truncate">
-            <span class="muted">Step {step.step}</span> {titleOf(step)}
+            <span class="muted">Step {step.step}</span> {step.kind === "model" ? "Model call" : titleOf(step)}
           </h2>
-          {step.level && <LevelBadge level={step.level} />}
+          {step.model && <code class="muted truncate">{oneLine(step.model)}</code>}
+          {step.level && <LevelBadge level={step.level} tool={step.tool} />}
           <SourceBadge source={step.source} />
           {step.stale && (
             <Badge tone="warn" title="The fork has written something since this was recorded">

@@ -7,6 +7,7 @@ import {
   Badge,
   Button,
   CopyButton,
+  formatCommand,
   formatCompact,
   formatDuration,
   formatTime,
@@ -53,7 +54,7 @@ export function RunHeader({ run, threads = 1, errorLines, onHelp, children }: Pr
     <header class="run-header">
       <div class="row">
         <div class="row run-title">
-          <h1 class="truncate" title={command && oneLine(command.join(" "), 600)}>
+          <h1 class="truncate" title={command && oneLine(formatCommand(command), 600)}>
             {oneLine(run.agent) || "Unnamed run"}
           </h1>
           <StatusBadge status={run.status} />

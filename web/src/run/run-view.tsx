@@ -37,7 +37,7 @@ function OpenRun({ cache, run, checkpoint }: { cache: StepCache; run: RunInfo; c
   const findings = outline.value?.findings;
   const [pane, setPane] = useState<Pane>("step");
   const [helping, setHelping] = useState(false);
-  const [panelHidden, setPanelHidden] = useState(false);
+  const [panelWanted, setPanelWanted] = useState<boolean>();
   // The form keeps its checkpoint, so that a look at another step loses no edit.
   const [forking, setForking] = useState<Detail>();
   const form = useRef<HTMLElement>(null);
@@ -63,8 +63,9 @@ function OpenRun({ cache, run, checkpoint }: { cache: StepCache; run: RunInfo; c
   useShortcuts(shortcuts);
 
   const running = run.status === "running";
-  const hasPanel = !exported && run.mode === "fork" && (run.status !== "completed" || live.output.length > 0);
-  const showsLive = hasPanel && (running || !panelHidden);
+  const hasPanel = !exported && run.mode === "fork";
+  const panelShown = panelWanted ?? (run.status !== "completed" || live.output.length > 0);
+  const showsLive = hasPanel && (running || panelShown);
   // A question cannot wait behind the form.
   const showsForm = forking && live.questions.length === 0;
   return (
@@ -81,8 +82,8 @@ function OpenRun({ cache, run, checkpoint }: { cache: StepCache; run: RunInfo; c
           </LinkButton>
         )}
         {hasPanel && !running && !forking && (
-          <Button variant="quiet" onClick={() => setPanelHidden(!panelHidden)}>
-            {panelHidden ? "Show panel" : "Hide panel"}
+          <Button variant="quiet" onClick={() => setPanelWanted(!panelShown)}>
+            {panelShown ? "Hide panel" : "Show panel"}
           </Button>
         )}
       </RunHeader>

@@ -118,7 +118,7 @@ export function StepRow(props: Props): JSX.Element {
         finding && <Mark icon={toneOf(finding) === "bad" ? "error" : "warning"} tone={toneOf(finding)} label={found} />
       )}
       {!isHistory && step.source !== "live" && <SourceBadge source={step.source} />}
-      {step.level && step.level !== "none" && <LevelBadge level={step.level} short />}
+      {step.level && <LevelBadge level={step.level} tool={step.tool} />}
       {isHistory && <Mark icon="clock" tone="neutral" label="history" />}
       {longestMs > 0 && (
         <span class="step-time">

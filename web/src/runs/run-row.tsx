@@ -5,6 +5,7 @@ import {
   Badge,
   Button,
   formatAgo,
+  formatCommand,
   formatCompact,
   formatCount,
   formatDuration,
@@ -30,7 +31,9 @@ export function RunRow({ run, nested, searched, picked, onPick, forks }: Props):
   const { startedAt, endedAt } = run.origin ?? run;
   const took = endedAt ? Date.parse(endedAt) - Date.parse(startedAt) : 0;
   const forkedAt = run.fromCheckpoint?.match(/-(\d+)\D*$/)?.[1];
-  const title = nested ? `From step ${forkedAt ?? 0}` : run.prompt || run.command?.join(" ") || run.agent || run.runId;
+  const title = nested
+    ? `From step ${forkedAt ?? 0}`
+    : run.prompt || formatCommand(run.command ?? []) || run.agent || run.runId;
   return (
     <div class={`runs-row ${picked ? "picked" : ""}`}>
       <input class="runs-pick" type="checkbox" aria-label={`Compare ${run.runId}`} checked={picked} onChange={onPick} />

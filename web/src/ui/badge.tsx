@@ -34,24 +34,31 @@ export function StatusBadge({ status }: { status: string }): JSX.Element {
   return <Badge {...statuses[status]}>{status}</Badge>;
 }
 
-const levels: Record<string, Look & { short: string }> = {
-  none: { short: "none", title: "Level none: it has no effect" },
-  read_only: { short: "read", icon: "eye", title: "Level read_only: it only reads" },
-  expensive_read: { short: "costly", tone: "info", icon: "eye", title: "Level expensive_read: it reads, at a cost" },
-  write: { short: "write", tone: "warn", icon: "pencil", title: "Level write: it changes something" },
+const levels: Record<string, Look & { label: string }> = {
+  none: { label: "no effects", title: "Level none: it has no effect" },
+  read_only: { label: "read", icon: "eye", title: "Level read_only: it only reads" },
+  expensive_read: {
+    label: "costly read",
+    tone: "info",
+    icon: "eye",
+    title: "Level expensive_read: it reads, at a cost",
+  },
+  write: { label: "write", tone: "warn", icon: "pencil", title: "Level write: it changes something" },
   external_irreversible: {
-    short: "irreversible",
+    label: "irreversible",
     tone: "bad",
     icon: "bolt",
     title: "Level external_irreversible: it cannot be undone",
   },
-  undeclared: { short: "?", title: "Level undeclared: nobody has said what it does" },
+  undeclared: { label: "undeclared", title: "Level undeclared: nobody has said what it does" },
 };
 
-export function LevelBadge({ level, short }: { level: string; short?: boolean }): JSX.Element {
-  return (
-    <Badge {...levels[level]}>{(short && levels[level]?.short) || (level === "none" ? "no effects" : level)}</Badge>
-  );
+export function LevelBadge({ level, tool }: { level: string; tool?: string }): JSX.Element {
+  if (tool === "CodeMode" && level === "none") {
+    return <Badge title="Each call that the script makes has its own level and policy">script</Badge>;
+  }
+  const { label = level, ...look } = levels[level] ?? {};
+  return <Badge {...look}>{label}</Badge>;
 }
 
 const sources: Record<string, Look> = {

@@ -8,6 +8,11 @@ export function visible(text: string): string {
   });
 }
 
+/** Names each kind of character that visible would spell out. */
+export function hiddenIn(text: string): string[] {
+  return [...new Set(text.replaceAll("\r\n", "\n").match(disguises))].map(visible);
+}
+
 /** The start of a recorded text, on one line and safe to show. */
 export function oneLine(text: string, limit = 200): string {
   const start = text.trimStart();
@@ -45,4 +50,11 @@ export function formatAgo(time: string): string {
   if (minutes < 60) return `${minutes} min ago`;
   if (minutes < 24 * 60) return `${Math.floor(minutes / 60)} h ago`;
   return new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" });
+}
+
+/** A program's words, quoted so that a shell would read each back as it is. */
+export function formatCommand(words: string[]): string {
+  return words
+    .map((word) => (/^[\p{L}\p{N}_=./:,@%+-]+$/u.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
+    .join(" ");
 }

@@ -12,7 +12,9 @@ function cutAt(text: string, lines: number): number {
   let end = 0;
   for (let line = 0; line < lines && end < text.length; line++) end = text.indexOf("\n", end) + 1 || text.length;
   end = Math.min(end, lines * charactersPerLine);
-  return text.length - end < 80 ? text.length : end;
+  // A fold must save more room than its button takes.
+  const isLittleLeft = text.length - end < 400 && text.slice(end).split("\n").length <= 20;
+  return isLittleLeft ? text.length : end;
 }
 
 /** Gives the part of a text to show, made visible, and the button that shows more. */

@@ -61,7 +61,7 @@ export function ContextPlot({ outline, total, selected, onSelect }: Props): JSX.
       <figure class="sizes">
         <figcaption>
           <h2>Context size</h2>
-          {outline ? "no model calls" : "reading the run…"}
+          {outline || total === 0 ? "no model calls" : "reading the run…"}
         </figcaption>
       </figure>
     );

@@ -15,7 +15,7 @@ NODE_PACKAGES := sdk/ts $(filter-out sdk/ts,$(patsubst %/package.json,%,$(wildca
 MODULES := $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path '*/node_modules/*' -not -path '*/testdata/*' | sort))
 
 # test-all runs these. A suite in another language is one more target here.
-SUITES := test-modules test-race test-space test-node test-web test-agents
+SUITES := test-modules test-race test-space test-postgres test-node test-web test-agents
 
 .PHONY: build build-node web install-agents test test-all $(SUITES) lint lint-go lint-node cross fuzz bench
 
@@ -41,6 +41,10 @@ test-race:
 # The targets for disk space, which hold on any machine.
 test-space:
 	go test ./bench -run '^$$' -bench Space -benchtime 1x
+
+# The store's suite again, on a private PostgreSQL cluster.
+test-postgres:
+	RETAKE_TEST_BACKEND=postgres go test -timeout 10m ./internal/store
 
 # The targets from here to test-agents need Node 24.
 node_modules/.package-lock.json: package-lock.json

@@ -34,7 +34,7 @@ const searchedRuns = 500
 func (c completer) withStore(use func(*store.Store)) {
 	home, err := config.Home()
 	dir := cmp.Or(c.app.storeDir, filepath.Join(home, "store"))
-	if err != nil || !store.Exists(dir) {
+	if err != nil || c.app.storeDir == "" && c.app.storeServer.url != "" || !store.Exists(dir) {
 		return
 	}
 	if stored, err := store.Open(dir); err == nil {

@@ -14,7 +14,7 @@ import (
 
 // teammate has a home of its own, and the cluster as its store.
 func teammate(t *testing.T, cluster *pgtest.Cluster) *session {
-	s := parallelSession(t)
+	s := newSession(t, agent{})
 	s.Env = append(s.Env, "RETAKE_STORE="+cluster.URL("postgres"))
 	return s
 }
@@ -22,7 +22,7 @@ func teammate(t *testing.T, cluster *pgtest.Cluster) *session {
 func TestPostgresRunIsWatchedAndForkedThroughAnotherServer(t *testing.T) {
 	cluster := pgtest.New(t)
 	ann, bob, c := teammate(t, cluster), teammate(t, cluster), &client{}
-	ann.Model(script("mail", "= sent", "= welcome"))
+	ann.Model(script("mail", "= welcome"))
 	recorder, watcher := ann.serve(), bob.serve()
 	defer watcher.interrupt(0)
 	origin, _, _ := strings.Cut(strings.TrimPrefix(watcher.exports["OPENAI_BASE_URL"], "http://"), "/")
@@ -33,11 +33,11 @@ func TestPostgresRunIsWatchedAndForkedThroughAnotherServer(t *testing.T) {
 	a := &api{session: bob, server: watcher, origin: "http://" + origin, token: strings.TrimSpace(string(token))}
 
 	conversation := c.talk(recorder)
-	conversation.say("user 1").finish()
+	conversation.act(conversation.say("user 1").ask())
 	bob.id = bob.Last()
 	events := a.watch("/runs/" + bob.id + "/events")
 	events.until("run", `"running"`)
-	conversation.say("user 2").finish()
+	conversation.finish()
 	events.until("steps", "welcome")
 	recorder.interrupt(0)
 	events.until("run", `"completed"`)
@@ -81,17 +81,19 @@ func TestPostgresKeepsPasswordsAndCommandsToTheirOwner(t *testing.T) {
 func TestPostgresGoesAwayInMidRun(t *testing.T) {
 	cluster := pgtest.New(t)
 	s, c := teammate(t, cluster), &client{}
-	s.Model(script("calc", "= first", "calc", "= second"))
+	s.Model(script("calc", "calc", "calc", "= done"))
 	server := s.serve()
 	conversation := c.talk(server)
-	conversation.say("user 1").finish()
+	conversation.act(conversation.say("user 1").ask())
+	conversation.act(conversation.ask())
 	cluster.Stop()
-	if reply := conversation.say("user 2").finish(); reply.Text != "second" {
-		t.Errorf("the agent got %q", reply.Text)
+	if conversation.act(conversation.ask()); len(c.executed) != 3 {
+		t.Errorf("the agent ran %q", c.executed)
 	}
 	if err := cluster.Start(); err != nil {
 		t.Fatal(err)
 	}
+	conversation.finish()
 	server.interrupt(0)
 	s.Contains(server.stderr.String(), "check that the server is running")
 	s.Contains(s.Retake(0, "inspect", "last", "--json").Stdout, `"incomplete": true`)

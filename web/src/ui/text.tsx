@@ -13,7 +13,7 @@ function cutAt(text: string, lines: number): number {
   for (let line = 0; line < lines && end < text.length; line++) end = text.indexOf("\n", end) + 1 || text.length;
   end = Math.min(end, lines * charactersPerLine);
   // A fold must save more room than its button takes.
-  const isLittleLeft = text.length - end < 400 && text.slice(end).split("\n").length <= 20;
+  const isLittleLeft = text.length - end < 400 && text.slice(end).split("\n").length <= 12;
   return isLittleLeft ? text.length : end;
 }
 

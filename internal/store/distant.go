@@ -10,7 +10,8 @@ import (
 
 const (
 	batchPieces = 4096
-	batchBytes  = 8 << 20
+	batchSteps  = 64
+	sentBytes   = 8 << 20
 	// Above askFirstBytes, asking which pieces are new is cheaper than sending all.
 	askFirstBytes = 64 << 10
 )
@@ -28,7 +29,7 @@ func (tx *transaction) sendAhead(ctx context.Context, sequences ...[]part) error
 				continue
 			}
 			batch, size, seen[p.hash] = append(batch, p), size+len(p.data), true
-			if len(batch) == batchPieces || size >= batchBytes {
+			if len(batch) == batchPieces || size >= sentBytes {
 				if err := tx.sendNew(ctx, batch, size); err != nil {
 					return err
 				}
@@ -134,13 +135,7 @@ func (s *Store) fetchAhead(ctx context.Context, roots ...ref) error {
 	}
 	room, seen := cachedBytes/2, map[int64]bool{}
 	for level := roots; len(level) > 0 && room > 0; {
-		var missing []int64
-		for _, r := range level {
-			if _, cached := s.pieces.get(r.piece()); !cached {
-				missing = append(missing, r.piece())
-			}
-		}
-		if err := s.fetch(ctx, missing, &room); err != nil {
+		if err := s.fetch(ctx, level, &room); err != nil {
 			return err
 		}
 		var below []ref
@@ -156,8 +151,28 @@ func (s *Store) fetchAhead(ctx context.Context, roots ...ref) error {
 	return nil
 }
 
+// fetchRowsAhead caches, at every batchSteps-th row, the first piece of each body
+// of the rows to come. That is the whole of most texts, replies and tool results.
+func (s *Store) fetchRowsAhead(ctx context.Context, rows []stepRow, next int) error {
+	if !s.distant || next%batchSteps != 0 {
+		return nil
+	}
+	var roots []ref
+	for _, row := range rows[next:min(next+batchSteps, len(rows))] {
+		bodies, _ := decodeRefs(row.bodies)
+		roots = append(roots, bodies...)
+	}
+	return s.fetch(ctx, roots, new(cachedBytes/8))
+}
+
 // fetch caches pieces, and takes their weight from room.
-func (s *Store) fetch(ctx context.Context, ids []int64, room *int) error {
+func (s *Store) fetch(ctx context.Context, refs []ref, room *int) error {
+	var ids []int64
+	for _, r := range refs {
+		if _, cached := s.pieces.get(r.piece()); !cached {
+			ids = append(ids, r.piece())
+		}
+	}
 	if len(ids) == 0 {
 		return nil
 	}

@@ -53,7 +53,10 @@ func (s *Store) steps(ctx context.Context, r *run.Run, first, limit int, forks [
 		return nil, err
 	}
 	steps = slices.Grow(steps, len(rows))
-	for _, row := range rows {
+	for i, row := range rows {
+		if err := s.fetchRowsAhead(ctx, rows, i); err != nil {
+			return nil, err
+		}
 		if row.index < 0 || row.index >= MaxSteps {
 			return nil, damagedf("run %s has a step numbered %d", r.ID, row.index)
 		}

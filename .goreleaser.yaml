@@ -29,7 +29,7 @@ archives:
     files:
       - { src: LICENSE, info: *owner }
       - { src: README.md, info: *owner }
-      - { src: "docs/**/*.md", dst: docs, info: *owner }
+      - { src: docs, info: *owner }
       - { src: bin/release/THIRD_PARTY_NOTICES.txt, strip_parent: true, info: *owner }
       - { src: bin/release/completions/*, dst: completions, strip_parent: true, info: *owner }
 

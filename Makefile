@@ -17,7 +17,7 @@ MODULES := $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path '*/node_
 # test-all runs these. A suite in another language is one more target here.
 SUITES := test-modules test-race test-space test-postgres test-node test-web test-agents
 
-.PHONY: build build-node web install-agents test test-all $(SUITES) lint lint-go lint-node cross fuzz bench
+.PHONY: build build-node web install-agents test test-all $(SUITES) test-release lint lint-go lint-node cross fuzz bench
 
 # The static binary, as ./retake.
 build:
@@ -80,6 +80,10 @@ install-agents:
 # Real agents, in a network namespace that has only loopback. It needs Linux, unshare and ip.
 test-agents: build-node $(if $(RETAKE_TEST_AGENTS),,install-agents)
 	RETAKE_TEST_AGENTS="$(or $(RETAKE_TEST_AGENTS),$(AGENTS_HOME))" go test -tags agents -count 1 -timeout 60m $(AGENTS_FLAGS) ./test/agents
+
+# What is committed, as users get it. It needs Node 24 and, without RELEASE_FLAGS=-short, goreleaser.
+test-release:
+	go test -tags release -count 1 -timeout 30m $(RELEASE_FLAGS) ./test/release
 
 lint: lint-go lint-node
 

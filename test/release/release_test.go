@@ -123,7 +123,7 @@ func TestArchive(t *testing.T) {
 
 func TestGoInstall(t *testing.T) {
 	bin := t.TempDir()
-	clone := taggedClone(t, "GOBIN="+bin)
+	clone := taggedClone(t, "GOBIN="+bin, "GOFLAGS=-buildvcs=auto") // Go's default, which build machines often turn off.
 	clone.run("go", "install", "./cmd/retake")
 	tryBinary(t, filepath.Join(bin, "retake"), clone)
 }

@@ -184,6 +184,8 @@ func (g *Gate) lose(why string) {
 	if !g.Run.Incomplete {
 		g.Run.Incomplete = true
 		g.warn("the agent goes on, but its recording is incomplete: %s", why)
+		// The store keeps this mark even where it has no room for the run's row.
+		_ = g.saveRun()
 	}
 }
 

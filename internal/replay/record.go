@@ -67,8 +67,7 @@ func (e *Engine) record(ctx context.Context, recorded *run.Run) (*run.Run, progr
 func (e *Engine) keep(ctx context.Context, options *gate.Options) {
 	err := e.StoreError
 	if err == nil {
-		e.track(ctx, options)
-		err = e.Store.CreateRun(ctx, options.Run)
+		err = e.create(ctx, options)
 	}
 	if err != nil {
 		e.Warn("the agent runs, but is not recorded: " + err.Error())

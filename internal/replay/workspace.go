@@ -15,6 +15,7 @@ import (
 	"github.com/retake-dev/retake/internal/program"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/sandbox"
+	"github.com/retake-dev/retake/internal/store"
 	"github.com/retake-dev/retake/internal/toolbox"
 	"github.com/retake-dev/retake/internal/workspace"
 )
@@ -29,6 +30,15 @@ func (e *Engine) notSnapshotted(r *run.Run) []string {
 	return append(slices.Clip(e.Own), e.Home)
 }
 
+// create stores a live run with its first snapshot, which a collector may take before the run names it.
+func (e *Engine) create(ctx context.Context, options *gate.Options) error {
+	return store.AgainIfRemoved(func() error {
+		options.Files, options.Run.FilesBefore = nil, 0
+		e.track(ctx, options)
+		return e.Store.CreateRun(ctx, options.Run)
+	})
+}
+
 // track takes a live run's first snapshot. Without one the run still goes on.
 func (e *Engine) track(ctx context.Context, options *gate.Options) {
 	live := options.Run
@@ -41,12 +51,16 @@ func (e *Engine) track(ctx context.Context, options *gate.Options) {
 			_ = os.WriteFile(ignore, []byte("*\n"), 0o600)
 		}
 	}
-	folder, first, err := workspace.Track(ctx, e.Store, workspace.Options{Dir: live.Workspace, Home: e.Home, Exclude: e.notSnapshotted(live), Warn: e.Warn})
+	err := store.AgainIfRemoved(func() error {
+		folder, first, err := workspace.Track(ctx, e.Store, workspace.Options{Dir: live.Workspace, Home: e.Home, Exclude: e.notSnapshotted(live), Warn: e.Warn})
+		if err == nil {
+			options.Files, live.FilesBefore = folder, first
+		}
+		return err
+	})
 	if err != nil {
 		e.Warn("the workspace is not snapshotted, so a fork of this run will have no files: " + err.Error())
-		return
 	}
-	options.Files, live.FilesBefore = folder, first
 }
 
 // snapshots returns what the replay's copy of the workspace starts from, or nil

@@ -123,7 +123,7 @@ func (tx *transaction) requireBody(ctx context.Context, root ref) error {
 		return err
 	}
 	if found == 0 {
-		return fmt.Errorf("body %d is not stored here; save it with its data", root)
+		return fmt.Errorf("body %d is not stored here, perhaps as %w; try again", root, ErrRemoved)
 	}
 	return nil
 }

@@ -189,7 +189,7 @@ func (c *checker) unnamed(ctx context.Context) {
 
 // SetAside keeps new recordings from sharing pieces, by lengthening their hashes. It deletes nothing.
 func (s *Store) SetAside(ctx context.Context, pieces []int64) error {
-	return s.explain(s.write(ctx, func(tx *transaction) error {
+	return s.explain(s.writeBeside(ctx, noWrite, func(tx *transaction) error {
 		_, err := tx.ExecContext(ctx, `UPDATE retake SET generation = generation + 1`)
 		for i := 0; i < len(pieces) && err == nil; i++ {
 			var sum []byte

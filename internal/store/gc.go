@@ -27,7 +27,7 @@ type Collector struct {
 	// released holds the snapshots that removed runs named.
 	released map[run.SnapshotID]bool
 	// batch is how many rows one transaction deletes. It shrinks on a full disk.
-	batch int
+	batch      int
 	sizeBefore int64
 }
 
@@ -105,10 +105,15 @@ func (s *Store) listRuns(ctx context.Context, above int64) ([]listedRun, error) 
 
 func (s *Store) noteDeath(ctx context.Context, r *run.Run, number int64) error {
 	alive, err := s.locks.alive(r.ID)
-	if err == nil && !alive {
-		r.Status = run.Failed
-		_, r.EndedAt, err = s.sumSteps(ctx, number)
+	if err != nil || alive {
+		return err
 	}
+	// One that has finished since its row was read still counts as running.
+	if row, err := s.runRow(ctx, r.ID); err != nil || row.status != run.Running {
+		return err
+	}
+	r.Status = run.Failed
+	_, r.EndedAt, err = s.sumSteps(ctx, number)
 	return err
 }
 

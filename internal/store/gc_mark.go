@@ -109,7 +109,7 @@ func (m *marks) refs(ctx context.Context, list []byte) error {
 }
 
 // Beyond lists the oldest runs, which must go for the store to take about limit bytes.
-// The runs in pinned are counted first, and each run with its ancestors.
+// Pinned runs are counted first, leaving ones not at all, and each with its ancestors.
 func (c *Collector) Beyond(ctx context.Context, limit int64, pinned, leaving map[string]bool) (ids []string, err error) {
 	scale, err := c.store.bytesPerWeight(ctx)
 	if err != nil {
@@ -122,18 +122,19 @@ func (c *Collector) Beyond(ctx context.Context, limit int64, pinned, leaving map
 		if counted[r.ID] || leaving[r.ID] && !pinned[r.ID] {
 			continue
 		}
-		for row, ok := c.rows[r.ID]; ok && len(ids) == 0 && !counted[row.ID]; row, ok = c.rows[row.ParentID] {
+		var line []string
+		for row, ok := c.rows[r.ID]; ok && len(ids) == 0 && !counted[row.ID] && !slices.Contains(line, row.ID); row, ok = c.rows[row.ParentID] {
 			if err := m.run(ctx, row); err != nil {
 				return nil, c.store.explain(err)
 			}
-			counted[row.ID] = true
+			line = append(line, row.ID)
 		}
 		if !pinned[r.ID] && float64(m.bytes)*scale > float64(limit) {
-			// Its ancestors do not fit on its account.
-			for row, ok := c.rows[r.ID]; ok && counted[row.ID]; row, ok = c.rows[row.ParentID] {
-				counted[row.ID] = false
-			}
 			ids = append(ids, r.ID)
+			continue
+		}
+		for _, id := range line {
+			counted[id] = true
 		}
 	}
 	return ids, nil

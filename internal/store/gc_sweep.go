@@ -112,7 +112,7 @@ func (c *Collector) write(ctx context.Context, change func(*transaction) error) 
 	}
 	for hasRoom := false; ; hasRoom = true {
 		began := time.Now()
-		err := c.store.write(ctx, func(tx *transaction) error {
+		err := c.store.writeBeside(ctx, noWrite, func(tx *transaction) error {
 			if _, err := tx.ExecContext(ctx, `UPDATE retake SET generation = generation + 1`); err != nil {
 				return err
 			}

@@ -56,8 +56,11 @@ func (s *Store) loadRun(ctx context.Context, row runRow) (*run.Run, error) {
 		if r.Totals, activeAt, err = s.sumSteps(ctx, row.number); err != nil {
 			return nil, err
 		}
-		if !alive {
-			r.Status, r.Error = run.Failed, recorderDied
+		lost := s.hasLoss(row.id)
+		if r.Incomplete = r.Incomplete || lost; !alive {
+			if r.Status, r.Error = run.Failed, recorderDied; lost {
+				r.Error = endLost
+			}
 			r.EndedAt = slices.MaxFunc([]time.Time{r.StartedAt, activeAt}, time.Time.Compare)
 		}
 	}

@@ -21,26 +21,35 @@ const (
 // Run finds a run by its id, by a unique prefix of it with or without "run-"
 // or "fork-", or as "last". Any other ref is a usage error.
 func (s *Store) Run(ctx context.Context, ref string) (*run.Run, error) {
+	id, err := s.RunID(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	row, err := s.runRow(ctx, id)
+	if err != nil {
+		return nil, s.explain(err)
+	}
+	r, err := s.loadRun(ctx, row)
+	return r, s.explain(err)
+}
+
+// RunID is Run for the id alone, which even a damaged run has.
+func (s *Store) RunID(ctx context.Context, ref string) (string, error) {
 	ids, err := s.matches(ctx, ref)
 	switch {
 	case err != nil:
-		return nil, s.explain(err)
+		return "", s.explain(err)
 	case len(ids) == 0:
-		return nil, s.unknownRun(ctx, ref)
+		return "", s.unknownRun(ctx, ref)
 	case slices.Contains(ids, ref):
 		ids = []string{ref}
 	case len(ids) > 1:
 		if len(ids) > namedMatches {
 			ids = append(ids[:namedMatches], "and more")
 		}
-		return nil, run.Usagef("run %q is ambiguous: it matches %s; type more of the id", ref, strings.Join(ids, ", "))
+		return "", run.Usagef("run %q is ambiguous: it matches %s; type more of the id", ref, strings.Join(ids, ", "))
 	}
-	row, err := s.runRow(ctx, ids[0])
-	if err != nil {
-		return nil, s.explain(err)
-	}
-	r, err := s.loadRun(ctx, row)
-	return r, s.explain(err)
+	return ids[0], nil
 }
 
 func (s *Store) matches(ctx context.Context, ref string) ([]string, error) {

@@ -12,7 +12,8 @@ import (
 // CreateRun stores a new run. A running one is held alive until SaveRun gives
 // it another status or the store closes. Its bodies are saved as in SaveSteps.
 func (s *Store) CreateRun(ctx context.Context, r *run.Run) error {
-	return s.explain(s.saveRun(ctx, r, (*transaction).insertRun))
+	s.keepReserve()
+	return s.explain(s.saveRun(ctx, r, (*transaction).insertNewRun))
 }
 
 // SaveRun replaces what is stored of a run, apart from its steps and Totals.
@@ -33,7 +34,11 @@ func (s *Store) saveRun(ctx context.Context, r *run.Run, put func(*transaction, 
 		}
 	}
 	if err := s.write(ctx, func(tx *transaction) error { return put(tx, ctx, r, d) }); err != nil {
-		if newlyHeld {
+		if r.Incomplete {
+			s.markLoss(r.ID)
+		}
+		// A run that is over must not read as running for as long as its recorder lives.
+		if newlyHeld || r.Incomplete && r.Status != run.Running {
 			return errors.Join(err, s.locks.release(r.ID))
 		}
 		return err

@@ -87,7 +87,9 @@ func (s *Store) SaveSnapshot(ctx context.Context, snapshot *Snapshot) (run.Snaps
 	}
 	var id run.SnapshotID
 	err = s.write(ctx, func(tx *transaction) error {
-		id, err = tx.insertSnapshot(ctx, d)
+		if err = tx.requireContents(ctx, snapshot); err == nil {
+			id, err = tx.insertSnapshot(ctx, d)
+		}
 		return err
 	})
 	if err != nil {

@@ -113,9 +113,17 @@ func (f *Folder) catchUp(ctx context.Context, l *listing) (changed bool, err err
 }
 
 // Snapshot stores the changes since the last Snapshot or Advance. It returns 0 if there are none.
-func (f *Folder) Snapshot(ctx context.Context) (run.SnapshotID, error) {
+func (f *Folder) Snapshot(ctx context.Context) (id run.SnapshotID, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	err = store.AgainIfRemoved(func() error {
+		id, err = f.snapshot(ctx)
+		return err
+	})
+	return id, err
+}
+
+func (f *Folder) snapshot(ctx context.Context) (run.SnapshotID, error) {
 	l, err := f.list(ctx, len(f.files))
 	if err != nil {
 		return 0, err

@@ -10,7 +10,7 @@ import (
 const (
 	// These bound one transaction, and so the wait of other writers.
 	batchRows  = 512
-	batchBytes = 4 << 20
+	sweptBytes = 4 << 20
 	// A snapshot is stored just before the step that names it.
 	snapshotGrace = time.Hour
 	// A step can be saved just after its run has ended.
@@ -261,7 +261,7 @@ func (w *sweep) deleteUnmarked(ctx context.Context, table string, rows []sizedRo
 		}
 		err := w.write(ctx, func(tx *transaction) error {
 			err := w.catchUp(ctx)
-			for done, count, bytes = 0, 0, 0; err == nil && done < len(rows) && count < w.batch && bytes < batchBytes; done++ {
+			for done, count, bytes = 0, 0, 0; err == nil && done < len(rows) && count < w.batch && bytes < sweptBytes; done++ {
 				if row := rows[done]; !marked.has(row.id) {
 					if count, bytes = count+1, bytes+row.size+rowOverhead; !w.dryRun {
 						_, err = tx.ExecContext(ctx, `DELETE FROM `+table+` WHERE id = $1`, row.id)

@@ -75,7 +75,9 @@ func TestMissingStepsAreFilledIn(t *testing.T) {
 func TestBrokenAncestryIsDamage(t *testing.T) {
 	s := openNew(t)
 	for parent, want := range map[string]string{"gone": "is not stored", "fork-self": "its own ancestor"} {
-		r := create(t, s, run.Run{ID: "fork-" + parent[len(parent)-4:], Status: run.Completed, ParentID: parent, Shared: 1})
+		r := &run.Run{ID: "fork-" + parent[len(parent)-4:], Status: run.Completed, ParentID: parent, Shared: 1}
+		// CreateRun would refuse it.
+		ok(t, s.Importing(t.Context(), func(i *Importer) error { return i.Add(t.Context(), Imported{Run: r}) }))
 		_, err := s.Steps(t.Context(), r)
 		wantError(t, err, "damaged", want)
 	}

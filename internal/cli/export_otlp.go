@@ -4,10 +4,10 @@ import (
 	"context"
 	"os"
 
-	"github.com/retake-dev/retake/internal/archive/otlp"
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/server/export"
+	"github.com/retake-dev/retake/internal/server/export/otlp"
 	"github.com/retake-dev/retake/internal/store"
 )
 

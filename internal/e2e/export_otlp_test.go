@@ -188,6 +188,17 @@ func TestATraceNestsASubagentUnderItsCall(t *testing.T) {
 	}
 }
 
+func TestATraceNestsAScriptsCalls(t *testing.T) {
+	s := builtinSession(t, false)
+	s.Config(`{"Tools": {"CodeMode": {"Mode": "on"}, "Shell": {"Sandbox": false}}}`)
+	s.Model(plays(js(`await tools.WriteFile({path: "a", content: "1"}); await tools.ReadFile({path: "a"})`)))
+	s.runAgent(0, "--yes", "Go.")
+	s.equal("the run", spanTree(exportSpans(s.World, s.id))[1:],
+		"  chat m", "  execute_tool CodeMode", "    execute_tool WriteFile", "    execute_tool ReadFile", "  chat m")
+	s.replay(0, "--from", "tool:ReadFile")
+	s.equal("a fork inside the script", spanTree(exportSpans(s.World, "last"))[1:], "  execute_tool CodeMode", "    execute_tool ReadFile", "  chat m")
+}
+
 func importChat(w *world.World, turns int) {
 	var messages []map[string]string
 	for i := range 2 * turns {

@@ -12,9 +12,13 @@ import (
 // hosted tools. Neither line ends nor looking
 // at the reply early change what is assembled.
 func FuzzRealStream(f *testing.F) {
+	// A few of each kind, or the time goes into the seeds.
+	seeds := map[string]int{}
 	for _, exchange := range testkit.Exchanges(f) {
 		if wire.IsStream(exchange.Response) && len(exchange.Response) < 8<<10 {
-			f.Add(exchange.Response)
+			if seeds[exchange.Path]++; seeds[exchange.Path] <= 3 {
+				f.Add(exchange.Response)
+			}
 		}
 	}
 	f.Fuzz(func(t *testing.T, stream string) {

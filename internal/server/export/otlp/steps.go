@@ -25,7 +25,10 @@ func (b *builder) describeModelCall(ctx context.Context, s *span, step *run.Step
 		b.warn("a span lacks its request: %v", err)
 	} else {
 		model = cmp.Or(request.After.Model, model)
-		addSettings(a, request.After.Settings)
+		// An importer makes up the settings that a protocol requires.
+		if b.Run.AsRecorded().Mode != run.Import {
+			addSettings(a, request.After.Settings)
+		}
 	}
 	protocol, path, host := exchange.Protocol, exchange.Path, b.Run.Hosts[exchange.Route]
 	if moved := exchange.Translation; moved != nil {

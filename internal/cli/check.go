@@ -135,7 +135,7 @@ func (a *app) showDatabaseFaults(screen *display.Screen, check report.StoreCheck
 	}
 	screen.Line("Stop all that records to it. Then restore it from a backup, or begin a new one.")
 	folder := filepath.Clean(a.storeFolder())
-	if strings.Contains(a.storeDir, "://") {
+	if a.storeServer.url != "" {
 		return
 	}
 	hints := [][2]string{{run.ShellQuote("mv", folder, folder+".damaged"), "Set it aside; the next run makes a new store"}}

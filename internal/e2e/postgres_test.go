@@ -71,6 +71,12 @@ func TestPostgresKeepsPasswordsAndCommandsToTheirOwner(t *testing.T) {
 	}
 	ann.Contains(retake(ann, 0, "replay", "last"), "RETAKE_MODE=replay")
 	ann.Contains(retake(ann, 0, "runs", "--store", cluster.URL("postgres")+"&sslmode=disable"), "--store 'postgres://retake@/")
+	recorded := ann.Last()
+	retake(bob, 0, "gc", "--max-size", "1GB", "--dry-run")
+	retake(bob, 0, "check")
+	retake(bob, 0, "gc", recorded)
+	retake(ann, 2, "inspect", recorded)
+	retake(ann, 0, "check")
 	cluster.Stop()
 	ann.Contains(retake(ann, 1, "runs"), "check that the server is running")
 	if strings.Contains(said.String(), pgtest.Password) {

@@ -53,6 +53,7 @@ type checker struct {
 	Checked
 	*verifier
 	findings map[string]*finding
+	unread   error
 }
 
 // Check reads all that is stored, and changes nothing. Damage is no error: it is in the result.
@@ -69,13 +70,27 @@ func (s *Store) Check(ctx context.Context) (Checked, error) {
 		}
 	}
 	c.unnamed(ctx)
+	if s.distant && c.lostServer() != nil {
+		return Checked{}, errors.Join(s.explain(c.lostServer()), s.locks.release(upkeepLock))
+	}
 	c.Runs, c.Snapshots = len(ids), len(c.snapshots)
 	return c.Checked, cmp.Or(s.locks.release(upkeepLock), ctx.Err())
+}
+
+// lostServer returns why a piece or a table could not be asked for, which says nothing of its state.
+func (c *checker) lostServer() error {
+	for _, err := range c.broken {
+		if !errors.Is(err, ErrDamaged) {
+			return err
+		}
+	}
+	return c.unread
 }
 
 // fault notes that a table cannot be read.
 func (c *checker) fault(table string, err error) {
 	if err != nil {
+		c.unread = err
 		c.Database = append(c.Database, fmt.Sprintf("the table of %s cannot be read: %s", table, cause(err)))
 	}
 }

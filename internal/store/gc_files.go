@@ -27,12 +27,14 @@ const (
 )
 
 // isLocal is false for a store on a database server, which has no files here.
-func (s *Store) isLocal() bool { return s.dir != "" }
+func (s *Store) isLocal() bool { return !s.distant }
 
-// Size returns the bytes of the database's files, or 0 if they are not on this computer.
-func (s *Store) Size() int64 {
+// Size returns the bytes of the database's files, or 0 if its server does not say.
+func (s *Store) Size() (bytes int64) {
 	if !s.isLocal() {
-		return 0
+		_ = s.db.QueryRowContext(context.Background(), `SELECT sum(pg_total_relation_size(oid)) FROM pg_class
+			WHERE relnamespace = 'retake'::regnamespace AND relkind = 'r'`).Scan(&bytes)
+		return bytes
 	}
 	path := filepath.Join(s.dir, databaseName)
 	return fileSize(path) + fileSize(path+"-wal")

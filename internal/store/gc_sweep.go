@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/retake-dev/retake/internal/run"
@@ -33,6 +35,8 @@ type sweep struct {
 	// All runs up to lastRun and snapshots up to lastSnapshot have been looked at.
 	lastRun      int64
 	lastSnapshot run.SnapshotID
+	// settledRun is the last run at the start. A later one can commit before one with a lower number.
+	settledRun int64
 	// changing holds the numbers of the runs that may yet be written to.
 	changing []int64
 }
@@ -41,7 +45,8 @@ type sweep struct {
 func (c *Collector) Sweep(ctx context.Context) (Swept, error) {
 	w := &sweep{Collector: c, marks: newMarks(c.store)}
 	err := w.all(ctx)
-	if !c.dryRun {
+	// A server's files do not shrink, so there the bytes are those of the deleted pieces.
+	if !c.dryRun && c.store.isLocal() {
 		w.Bytes = max(0, c.sizeBefore-c.store.Size())
 		c.store.keepReserve()
 	}
@@ -52,8 +57,8 @@ func (w *sweep) all(ctx context.Context) error {
 	s := w.store
 	var lastPiece int64
 	horizon := func(*transaction) error {
-		return s.db.QueryRowContext(ctx, `SELECT (SELECT COALESCE(max(id), 0) FROM pieces), (SELECT COALESCE(max(id), 0) FROM snapshots)`).
-			Scan(&lastPiece, &w.lastSnapshot)
+		return s.db.QueryRowContext(ctx, `SELECT (SELECT COALESCE(max(id), 0) FROM pieces), (SELECT COALESCE(max(id), 0) FROM snapshots),
+			(SELECT COALESCE(max(number), 0) FROM runs)`).Scan(&lastPiece, &w.lastSnapshot, &w.settledRun)
 	}
 	// With no write under way, all later rows have higher ids.
 	if err := w.write(ctx, horizon); err != nil {
@@ -128,8 +133,9 @@ func (c *Collector) write(ctx context.Context, change func(*transaction) error) 
 	}
 }
 
-// catchUp marks what has been written since it was last called.
-func (w *sweep) catchUp(ctx context.Context) error {
+// catchUp marks what has been written since it was last called. Unless it is alone,
+// with no write under way, it leaves new runs and snapshots for a call that is.
+func (w *sweep) catchUp(ctx context.Context, alone bool) error {
 	s := w.store
 	for _, number := range w.changing {
 		// The bodies are enough: the snapshots that a running run adds are new, or its parent's.
@@ -146,6 +152,9 @@ func (w *sweep) catchUp(ctx context.Context) error {
 		return err
 	}
 	for _, row := range runs {
+		if !alone && row.number > w.settledRun {
+			break
+		}
 		if w.lastRun = row.number; w.removed[row.number] {
 			continue
 		}
@@ -155,6 +164,9 @@ func (w *sweep) catchUp(ctx context.Context) error {
 		if err := w.marks.run(ctx, row); err != nil {
 			return err
 		}
+	}
+	if !alone {
+		return nil
 	}
 	ids, err := selectAll(ctx, s.db, field[run.SnapshotID], `SELECT id FROM snapshots WHERE id > $1 ORDER BY id`, w.lastSnapshot)
 	for i := 0; i < len(ids) && err == nil; i++ {
@@ -204,7 +216,7 @@ func (r *sizedRow) fields() []any { return []any{&r.id, &r.size} }
 
 func (w *sweep) snapshotRows(ctx context.Context, last run.SnapshotID) error {
 	s := w.store
-	if err := w.catchUp(ctx); err != nil {
+	if err := w.catchUp(ctx, false); err != nil {
 		return err
 	}
 	rows, err := selectAll(ctx, s.db, (*sizedRow).fields, `SELECT id, length(bodies) + length(data) FROM snapshots WHERE id <= $1`, last)
@@ -256,17 +268,19 @@ func (w *sweep) deleteUnmarked(ctx context.Context, table string, rows []sizedRo
 		var done, count int
 		var bytes int64
 		// Most of the catching up is done before other writers have to wait.
-		if err := w.catchUp(ctx); err != nil {
+		if err := w.catchUp(ctx, false); err != nil {
 			return total, err
 		}
 		err := w.write(ctx, func(tx *transaction) error {
-			err := w.catchUp(ctx)
+			err := w.catchUp(ctx, true)
+			var ids []string
 			for done, count, bytes = 0, 0, 0; err == nil && done < len(rows) && count < w.batch && bytes < sweptBytes; done++ {
 				if row := rows[done]; !marked.has(row.id) {
-					if count, bytes = count+1, bytes+row.size+rowOverhead; !w.dryRun {
-						_, err = tx.ExecContext(ctx, `DELETE FROM `+table+` WHERE id = $1`, row.id)
-					}
+					count, bytes, ids = count+1, bytes+row.size+rowOverhead, append(ids, strconv.FormatInt(row.id, 10))
 				}
+			}
+			if len(ids) > 0 && !w.dryRun {
+				_, err = tx.ExecContext(ctx, `DELETE FROM `+table+` WHERE id IN (`+strings.Join(ids, ",")+`)`)
 			}
 			return err
 		})

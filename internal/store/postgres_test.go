@@ -38,7 +38,7 @@ func TestPostgres(t *testing.T) {
 	cluster, databases := pgtest.New(t), 0
 	for name, test := range map[string]func(*testing.T, *pgtest.Cluster, string){
 		"writers of equal pieces": writersOfEqualPieces, "odd text": oddText, "seals": seals, "round trips": roundTrips,
-		"restart": serverRestarts, "silence": serverGoesSilent, "refusals": refusals,
+		"restart": serverRestarts, "silence": serverGoesSilent, "refusals": refusals, "gc beside a late commit": gcBesideALateCommit,
 	} {
 		t.Run(name, func(t *testing.T) {
 			databases++
@@ -70,6 +70,27 @@ func writersOfEqualPieces(t *testing.T, cluster *pgtest.Cluster, database string
 		})
 	}
 	group.Wait()
+}
+
+// gcBesideALateCommit has a run take its number before another, and commit after it.
+func gcBesideALateCommit(t *testing.T, cluster *pgtest.Cluster, database string) {
+	s, slow, body := connect(t, cluster.URL(database)), connect(t, cluster.URL(database)), request(messages(50)...)
+	old := create(t, s, run.Run{ID: "old", Status: run.Completed})
+	ok(t, s.SaveSteps(t.Context(), old.ID, modelStep(0, body), modelStep(1, "garbage")))
+	collector := must(s.Collect(t.Context(), false))
+	must(collector.Remove(t.Context(), []string{old.ID}))
+	w := &sweep{Collector: collector, marks: newMarks(s), settledRun: 1}
+	late := &run.Run{ID: "late", Mode: run.Import, Status: run.Completed}
+	ok(t, slow.Importing(t.Context(), func(importer *Importer) error {
+		err := importer.Add(t.Context(), Imported{late, []*run.Step{modelStep(0, body)}})
+		create(t, s, run.Run{ID: "early", Status: run.Completed})
+		return errors.Join(err, w.catchUp(t.Context(), false))
+	}))
+	ok(t, errors.Join(w.pieceRows(t.Context(), 1<<40), collector.Close()))
+	if w.Pieces != 1 {
+		t.Errorf("%d pieces went", w.Pieces)
+	}
+	wantBody(t, slow, stepsOf(t, slow, late)[0].Exchange.Request, []byte(body))
 }
 
 func oddText(t *testing.T, cluster *pgtest.Cluster, database string) {

@@ -113,3 +113,21 @@ func TestPostgresGoesAwayInMidRun(t *testing.T) {
 		t.Errorf("the fork went on to %d model calls", asked)
 	}
 }
+
+func TestPostgresLeavesATeammatesFolderAlone(t *testing.T) {
+	cluster := pgtest.New(t)
+	ann, bob := teammate(t, cluster), teammate(t, cluster)
+	ann.Write("notes", "first")
+	ann.Model(plays(use("WriteFile", "path", "notes", "content", "ann's")))
+	ann.runAgent(0, "Write.")
+
+	bob.id = ann.id
+	bob.Model(plays(use("WriteFile", "path", filepath.Join(ann.Dir, "notes"), "content", "bob's")))
+	bob.replay(0, "--from", "0", "--tool-policy", "WriteFile=re_execute")
+	fork := bob.Last()
+	bob.Contains(bob.Retake(2, "apply", fork, "--yes").Stderr, "another user")
+	bob.Contains(bob.Retake(2, "restore", ann.id, "--from", "0", "--yes").Stderr, "another user")
+	bob.Contains(bob.Retake(2, "run", "--continue", ann.id, "More.").Stderr, "another user")
+	copied, _ := os.ReadFile(filepath.Join(bob.Home, "forks", fork, "notes"))
+	bob.equal("the original and the copy", []string{ann.file("notes"), string(copied)}, "ann's", "bob's")
+}

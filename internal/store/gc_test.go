@@ -39,8 +39,9 @@ func wantSound(t *testing.T, s *Store) {
 
 // Each round's recorder and import come to share the pieces that are being swept.
 func TestASweepSparesWhatWritersComeToShare(t *testing.T) {
-	s := openNew(t)
-	writer := openAt(t, s.dir)
+	dir := t.TempDir()
+	s := openAt(t, dir)
+	writer := openAt(t, dir)
 	for round := range 6 {
 		old, imported := recordTalk(t, writer, 20), &run.Run{ID: run.NewID(run.Import), Mode: run.Import, Status: run.Completed}
 		var group sync.WaitGroup

@@ -4,8 +4,10 @@ package shell
 import (
 	"encoding/json"
 	"errors"
+	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/retake-dev/retake/internal/run"
@@ -22,8 +24,10 @@ type Shell struct {
 	runner sandbox.Runner
 	sweep  sync.Once
 
-	mu       sync.Mutex
-	closed   bool
+	mu     sync.Mutex
+	closed bool
+	// spare holds the terminals for which the home had no room.
+	spare    string
 	sessions map[string]*session
 	// readTo holds how far the terminals of other owners have been read.
 	readTo map[string]int64
@@ -65,6 +69,7 @@ func (s *Shell) Close() error {
 		stopping.Go(func() { session.Stop(terminal.Killed) })
 	}
 	stopping.Wait()
+	_ = os.RemoveAll(s.spare)
 	return nil
 }
 
@@ -89,10 +94,20 @@ func (s *Shell) start(spec sandbox.Spec, record terminal.Record) (*session, erro
 		// A fork has its own allowance, and its folder's path says nothing to a reader.
 		record.Workspace = s.env.Root + " (" + s.env.Thread + ")"
 	}
-	started, err := s.folder().Start(s.runner, spec, record, terminal.Limits{
+	limits := terminal.Limits{
 		PerThread: settings.MaxSessionsPerThread, PerWorkspace: settings.MaxSessionsPerWorkspace, LogBytes: int64(settings.OutputMaxBytes),
 		Idle: seconds(settings.IdleTimeoutSeconds), Stall: seconds(settings.StallWatchdogSeconds),
-	})
+	}
+	started, err := s.folder().Start(s.runner, spec, record, limits)
+	if errors.Is(err, syscall.ENOSPC) {
+		// The temporary folder may be on another disk.
+		if s.spare == "" {
+			s.spare, _ = os.MkdirTemp("", "retake-terminals-")
+		}
+		if s.spare != "" {
+			started, err = terminal.Folder(s.spare).Start(s.runner, spec, record, limits)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

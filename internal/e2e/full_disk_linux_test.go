@@ -64,9 +64,10 @@ func noise(bytes int) string {
 func (s *session) fillsDiskAt(turn int, call func(n int) []wire.Call) {
 	s.Serve(&scripted.Model{Respond: func(request scripted.Request) scripted.Reply {
 		n := len(request.Results())
-		if n == turn {
+		switch n {
+		case turn:
 			s.fillDisk()
-		} else if n == 10 {
+		case 10:
 			return scripted.Reply{Text: "All done."}
 		}
 		calls := call(n)

@@ -100,6 +100,15 @@ func startRecord(l *lane, _ []*call) *process {
 	return startHeld(l.b, l.command(l.retake, append([]string{"record", "--"}, holder...)...))
 }
 
+var serveContender = contender{
+	name: "retake serve", check: checkStore, judge: judgeRecorder,
+	start: func(l *lane, _ []*call) *process {
+		p := startHeld(l.b, l.command(l.retake, "serve", "--listen", "127.0.0.1:0"))
+		p.quit = p.interrupt
+		return p
+	},
+}
+
 // checkStore compares every stored request and reply with what was sent.
 func checkStore(l *lane, t traffic) {
 	left := t.calls()

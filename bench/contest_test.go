@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 )
@@ -22,6 +23,8 @@ type contender struct {
 	missing func() string
 	// perRun starts a process for each run. Otherwise one serves the whole workload.
 	perRun bool
+	// numberIn, if set, is a header that gives each call a number of its own.
+	numberIn string
 	// start returns a process that is ready for the calls of a run.
 	start func(l *lane, calls []*call) *process
 	// check, if set, fails unless the lane's folder holds the traffic.
@@ -31,7 +34,7 @@ type contender struct {
 }
 
 // contenders begins with the floor. A file adds its own in init.
-var contenders = []contender{floorContender, recordContender}
+var contenders = []contender{floorContender, recordContender, serveContender}
 
 // contest is a workload on its way through every contender.
 type contest struct {
@@ -88,7 +91,7 @@ func (l *lane) play(p *process, calls []*call) (times []time.Duration) {
 		reply.Reset()
 		l.upstream.next.Store(c)
 		began := time.Now()
-		response, err := l.client.Post(p.baseURL+"/chat/completions", "application/json", bytes.NewReader(request))
+		response, err := l.post(p, request, l.numberIn, len(l.times)+len(times))
 		must(l.b, err)
 		_, err = reply.ReadFrom(response.Body)
 		times = append(times, time.Since(began))
@@ -98,6 +101,17 @@ func (l *lane) play(p *process, calls []*call) (times []time.Duration) {
 		}
 	}
 	return times
+}
+
+func (l *lane) post(p *process, body []byte, header string, number int) (*http.Response, error) {
+	request, err := http.NewRequest(http.MethodPost, p.baseURL+"/chat/completions", bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	if request.Header.Set("Content-Type", "application/json"); header != "" {
+		request.Header.Set(header, strconv.Itoa(number))
+	}
+	return l.client.Do(request)
 }
 
 func (l *lane) stop() {

@@ -50,14 +50,18 @@ func startHeld(b testing.TB, command *exec.Cmd) *process {
 	p := &process{command: command, quit: input.Close}
 	command.Stderr = &p.stderr
 	must(b, command.Start())
-	line, err := bufio.NewReader(output).ReadString('\n')
-	if err != nil {
-		b.Fatalf("%s printed no URL: %v\n%s", command, command.Wait(), &p.stderr)
+	defer time.AfterFunc(time.Minute, func() { _ = command.Process.Kill() }).Stop()
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if p.baseURL = strings.TrimPrefix(lines.Text(), "export OPENAI_BASE_URL="); strings.HasPrefix(p.baseURL, "http://127.0.0.1:") {
+			go func() { _, _ = io.Copy(io.Discard, output) }()
+			return p
+		}
 	}
-	go func() { _, _ = io.Copy(io.Discard, output) }()
-	p.baseURL = strings.TrimSpace(line)
-	return p
+	b.Fatalf("%s printed no URL: %v\n%s", command, command.Wait(), &p.stderr)
+	return nil
 }
+
+func (p *process) interrupt() error { return p.command.Process.Signal(os.Interrupt) }
 
 // stop ends the process, and returns the most memory that it ever had resident.
 func (p *process) stop(b testing.TB) (peak int64) {

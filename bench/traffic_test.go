@@ -90,8 +90,12 @@ type prompter struct {
 func (p *prompter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(io.Discard, r.Body)
 	p.served.Add(1)
+	stream(w, p.next.Load().events)
+}
+
+func stream(w http.ResponseWriter, events [][]byte) {
 	w.Header().Set("Content-Type", "text/event-stream")
-	for _, event := range p.next.Load().events {
+	for _, event := range events {
 		_, _ = w.Write(event)
 		_ = http.NewResponseController(w).Flush()
 	}

@@ -62,6 +62,16 @@ func hasClock(text string) bool {
 	return false
 }
 
+func hasYear(text string) bool {
+	digits := 0
+	for at := 0; at < len(text) && digits < len("2000"); at++ {
+		if digits++; text[at] < '0' || text[at] > '9' {
+			digits = 0
+		}
+	}
+	return digits == len("2000")
+}
+
 // A date alone is kept unless the text calls it today's: the day of a flight
 // is no noise.
 var builtInRules = []rule{
@@ -73,7 +83,7 @@ var builtInRules = []rule{
 }
 
 var (
-	anyDate = regexp.MustCompile(date)
+	anyDate = rule{regexp.MustCompile(date), "<time>", "\"\n:;(", hasYear}
 	anyUUID = regexp.MustCompile(`(?i)[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}`)
 	// uuidMiddle begins with a fixed character, and so is sought much faster than anyUUID.
 	uuidMiddle = regexp.MustCompile(`-[[:xdigit:]]{4}-[[:xdigit:]]{4}-`)
@@ -133,7 +143,10 @@ func (n *Normaliser) Text(text string) string {
 // Prompt normalises a system prompt or a tool's definition, where a date is
 // nearly always the day of the run.
 func (n *Normaliser) Prompt(text string) string {
-	return anyUUID.ReplaceAllLiteralString(anyDate.ReplaceAllLiteralString(n.Text(text), "<time>"), "<id>")
+	if text = anyDate.apply(n.Text(text)); !uuidMiddle.MatchString(text) {
+		return text
+	}
+	return anyUUID.ReplaceAllLiteralString(text, "<id>")
 }
 
 // Refolder makes a JSON body that names the folder from name the folder to, so

@@ -12,14 +12,15 @@ func TestARuleMissesNothingByCuttingItsText(t *testing.T) {
 		"Today", "CURRENT_TIME", "current date", "Session", "session=a1", "trace-ID", "request_id", "Nonce", "traceparent", "timestamp", "cch",
 		" ", " ", ":", ": ", "=", `"`, `":"`, `\"`, "\n", ",", ";", "(", "x", "7",
 	}
-	random, matches := rand.New(rand.NewPCG(1, 2)), make([]int, len(builtInRules))
+	rules := append([]rule{anyDate}, builtInRules...)
+	random, matches := rand.New(rand.NewPCG(1, 2)), make([]int, len(rules))
 	for range 5000 {
 		var joined strings.Builder
 		for range 10 {
 			joined.WriteString(pieces[random.IntN(len(pieces))])
 		}
 		text := joined.String()
-		for i, rule := range builtInRules {
+		for i, rule := range rules {
 			want := rule.pattern.ReplaceAllString(text, rule.replacement)
 			if got := rule.apply(text); got != want {
 				t.Fatalf("rule %d makes %q of %q, want %q", i, got, text, want)

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"unsafe"
@@ -96,7 +97,7 @@ func (g *Gate) OpenLive(protocol wire.Protocol, request Request) (*Exchange, err
 	}
 	ex := &Exchange{gate: g, request: request}
 	takeIn := func() {
-		defer g.mu.Unlock()
+		defer g.handBack()
 		// A live run's gate refuses nothing, so its errors need no handling.
 		_ = ex.open(parsed)
 		_, _ = ex.next()
@@ -108,6 +109,15 @@ func (g *Gate) OpenLive(protocol wire.Protocol, request Request) (*Exchange, err
 		go takeIn()
 	}
 	return ex, nil
+}
+
+// handBack unlocks the gate after work that no HTTP handler waits for. A panic
+// in it would otherwise end the proxy, and with it the agent's way to its model.
+func (g *Gate) handBack() {
+	defer g.mu.Unlock()
+	if failure := recover(); failure != nil {
+		g.lose(fmt.Sprint("Retake has a bug: ", failure))
+	}
 }
 
 func (g *Gate) parse(protocol wire.Protocol, request Request) (*conversation.Parsed, error) {
@@ -249,9 +259,23 @@ func (g *Gate) containerOf(request *conversation.View) *call {
 // Done notes the reply that the program gets. Call it before the program can
 // see the reply's end. sent is the reply's bytes, if they are not the model's own.
 func (ex *Exchange) Done(shown *wire.Reply, sent []byte) error {
+	ex.gate.mu.Lock()
+	defer ex.gate.mu.Unlock()
+	return ex.done(shown, sent)
+}
+
+// DoneLive is Done for a live run, where it stores nothing. It returns at once,
+// and the gate stays locked until the reply is noted.
+func (ex *Exchange) DoneLive(shown *wire.Reply) {
+	ex.gate.mu.Lock()
+	go func() {
+		defer ex.gate.handBack()
+		_ = ex.done(shown, nil)
+	}()
+}
+
+func (ex *Exchange) done(shown *wire.Reply, sent []byte) error {
 	g := ex.gate
-	g.mu.Lock()
-	defer g.mu.Unlock()
 	if ex.closed {
 		return nil
 	}

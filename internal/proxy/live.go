@@ -19,7 +19,9 @@ func (in *inbound) passOn(w http.ResponseWriter, d *download, finish func()) {
 	w.Header()["Content-Type"] = nil
 	copyHeader(w.Header(), d.upstream.Header)
 	w.WriteHeader(d.Status)
-	var pending []byte
+	buffer := chunkBuffers.Get().(*[chunkBytes]byte)
+	defer chunkBuffers.Put(buffer)
+	pending := buffer[:0]
 	flush := func() {
 		// Headers alone are worth sending only where the body may be long in coming.
 		if len(pending) > 0 || wire.IsEventStream(d.ContentType) {
@@ -43,9 +45,9 @@ func (in *inbound) passOn(w http.ResponseWriter, d *download, finish func()) {
 }
 
 func (in *inbound) serveLive(w http.ResponseWriter, exchange *gate.Exchange) {
-	defer exchange.Abandon()
 	d := newDownload(in.send(nil))
 	listener := &listener{protocol: in.protocol, exchange: exchange, download: d, assembler: in.protocol.NewAssembler(), stored: -1}
+	defer listener.abandon()
 	d.decoded = listener.hear
 	in.passOn(w, d, listener.finish)
 }
@@ -59,7 +61,8 @@ type listener struct {
 	assembler wire.Assembler
 	// ready counts the calls, and stored the bytes, that the gate has.
 	ready, stored int
-	finished      bool
+	// finished says that the model has said all, and noted that the gate knows what.
+	finished, noted bool
 }
 
 func (l *listener) hear(chunk []byte) {
@@ -75,8 +78,21 @@ func (l *listener) hear(chunk []byte) {
 		l.exchange.Ready(calls)
 		if reply.Complete {
 			// Some programs send their next request without reading on.
-			_ = l.exchange.Done(reply, nil)
+			l.done(reply)
 		}
+	}
+}
+
+func (l *listener) done(reply *wire.Reply) {
+	if !l.noted {
+		l.noted = true
+		l.exchange.DoneLive(reply)
+	}
+}
+
+func (l *listener) abandon() {
+	if !l.noted {
+		l.exchange.Abandon()
 	}
 }
 
@@ -105,9 +121,9 @@ func (l *listener) store() {
 	l.stored = len(d.Body) + len(d.Encoded)
 	reply := readReply(l.protocol, &d.Response, l.assembler)
 	if _ = l.exchange.Record(&d.Response, reply); reply.Complete {
-		_ = l.exchange.Done(reply, nil)
+		l.done(reply)
 	} else {
-		l.exchange.Abandon()
+		l.abandon()
 	}
 }
 

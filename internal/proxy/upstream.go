@@ -18,7 +18,7 @@ import (
 )
 
 // chunkBytes is the most that is read from an upstream, and passed on, at once.
-const chunkBytes = 32 << 10
+const chunkBytes = 16 << 10
 
 var chunkBuffers = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 

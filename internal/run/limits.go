@@ -1,5 +1,7 @@
 package run
 
+import "strings"
+
 // Limits on input. docs/recording.md says what happens past each.
 const (
 	// MaxBodyBytes bounds a request, a reply or a program's piped input, after decompression.
@@ -8,9 +10,15 @@ const (
 	MaxNesting = 512
 )
 
+// hasFewBrackets is a quick proof of shallowness, for text that needs no copy.
+func hasFewBrackets(text any) bool {
+	s, ok := text.(string)
+	return ok && strings.Count(s, "{")+strings.Count(s, "[") <= MaxNesting
+}
+
 // TooDeep reports whether JSON text nests deeper than MaxNesting.
 func TooDeep[T string | []byte](text T) bool {
-	if len(text) <= MaxNesting {
+	if len(text) <= MaxNesting || hasFewBrackets(text) {
 		return false
 	}
 	depth, inString := 0, false

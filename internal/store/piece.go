@@ -31,7 +31,10 @@ func (tx *transaction) putPiece(ctx context.Context, sum hash, data []byte) (int
 	key := bytes.Clone(sum[:])
 	err := tx.row(ctx, tx.statements.findPiece, key).Scan(&id)
 	if errors.Is(err, sql.ErrNoRows) {
-		err = tx.row(ctx, tx.statements.addPiece, key, compressIfSmaller(data)).Scan(&id)
+		var added sql.Result
+		if added, err = tx.exec(ctx, tx.statements.addPiece, key, compressIfSmaller(data)); err == nil {
+			id, err = added.LastInsertId()
+		}
 	}
 	if err != nil {
 		return 0, err

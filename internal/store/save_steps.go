@@ -14,7 +14,7 @@ import (
 func (s *Store) SaveSteps(ctx context.Context, runID string, steps ...*run.Step) error {
 	drafts, err := draftStepsFrom(&s.stems, steps)
 	if err == nil {
-		err = s.write(ctx, func(tx *transaction) error { return tx.putSteps(ctx, runID, steps, drafts) })
+		err = s.writePrepared(ctx, func(tx *transaction) error { return tx.putSteps(ctx, runID, steps, drafts) })
 	}
 	if err != nil {
 		return s.explain(err)
@@ -47,14 +47,13 @@ func (tx *transaction) putSteps(ctx context.Context, runID string, steps []*run.
 	if err != nil {
 		return err
 	}
-	putStep := tx.StmtContext(ctx, tx.statements.putStep)
 	for i, step := range steps {
 		rec, err := drafts[i].put(ctx, tx)
 		if err != nil {
 			return fmt.Errorf("step %d of run %s: %w", step.Index, runID, err)
 		}
 		activeAt, usage := max(step.StartedAt.UnixMicro(), step.EndedAt.UnixMicro()), paidFor(step)
-		_, err = putStep.ExecContext(ctx, number, step.Index, activeAt, usage.Input, usage.Cached, usage.Output, rec.bodies, rec.data)
+		_, err = tx.exec(ctx, tx.statements.putStep, number, step.Index, activeAt, usage.Input, usage.Cached, usage.Output, rec.bodies, rec.data)
 		if err != nil {
 			return err
 		}

@@ -7,12 +7,13 @@ import (
 
 // statements are the queries that recording and replay repeat for every step.
 type statements struct {
-	state, findRun, putStep                  *sql.Stmt
+	state, findRun, putStep, putTotals       *sql.Stmt
 	findPiece, hasPiece, addPiece, readPiece *sql.Stmt
+	queries                                  map[*sql.Stmt]string
 }
 
 func prepare(ctx context.Context, db *sql.DB, b backend) (statements, error) {
-	var s statements
+	s := statements{queries: map[*sql.Stmt]string{}}
 	queries := map[**sql.Stmt]string{
 		&s.state:   b.stateQuery(),
 		&s.findRun: `SELECT number, status FROM runs WHERE id = $1`,
@@ -20,9 +21,11 @@ func prepare(ctx context.Context, db *sql.DB, b backend) (statements, error) {
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 			ON CONFLICT (run, step) DO UPDATE SET active_at = $3,
 				input_tokens = $4, cached_tokens = $5, output_tokens = $6, bodies = $7, data = $8`,
+		&s.putTotals: `UPDATE runs SET (step_count, input_tokens, cached_tokens, output_tokens) =
+			(SELECT ` + sumsOfSteps + ` FROM steps WHERE run = $1) WHERE number = $1`,
 		&s.findPiece: `SELECT id FROM pieces WHERE hash = $1`,
 		&s.hasPiece:  `SELECT count(*) FROM pieces WHERE id = $1`,
-		&s.addPiece:  `INSERT INTO pieces (hash, data) VALUES ($1, $2) RETURNING id`,
+		&s.addPiece:  `INSERT INTO pieces (hash, data) VALUES ($1, $2)`,
 		&s.readPiece: `SELECT hash, data FROM pieces WHERE id = $1`,
 	}
 	for statement, query := range queries {
@@ -30,6 +33,7 @@ func prepare(ctx context.Context, db *sql.DB, b backend) (statements, error) {
 		if *statement, err = db.PrepareContext(ctx, query); err != nil {
 			return statements{}, err
 		}
+		s.queries[*statement] = query
 	}
 	return s, nil
 }

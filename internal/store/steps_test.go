@@ -131,14 +131,13 @@ func TestFullDiskLosesNothingStored(t *testing.T) {
 	s := openNew(t)
 	r := start(t, s)
 	ok(t, s.SaveSteps(t.Context(), r.ID, modelStep(0, "kept")))
-	s.db.SetMaxOpenConns(1)
-	execute(t, s, `PRAGMA max_page_count = 1`)
+	ok(t, s.direct.conn.Exec(`PRAGMA max_page_count = 1`))
 	body := request(messages(200)...)
 	step := modelStep(1, body)
 	wantError(t, s.SaveSteps(t.Context(), r.ID, step), "free some space")
 	wantSteps(t, s, r, r.ID+" live kept")
 
-	execute(t, s, `PRAGMA max_page_count = 100000`)
+	ok(t, s.direct.conn.Exec(`PRAGMA max_page_count = 100000`))
 	ok(t, s.SaveSteps(t.Context(), r.ID, step))
 	wantBody(t, s, step.Exchange.Request, []byte(body))
 }

@@ -5,6 +5,7 @@ package store
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -38,10 +39,11 @@ type Store struct {
 	groups *cache[ref, []byte]
 
 	// writing admits one transaction at a time, and guards the fields below.
-	writing    chan struct{}
-	ids        *cache[hash, int64]
-	generation int64
-	wrote      bool
+	writing       chan struct{}
+	ids           *cache[hash, int64]
+	generation    int64
+	wrote, closed bool
+	direct        *direct
 }
 
 func newStore() *Store {
@@ -67,7 +69,9 @@ func Open(dir string) (*Store, error) {
 func (s *Store) Close() error {
 	s.writing <- struct{}{}
 	defer func() { <-s.writing }()
-	return s.backend.close(s.db, s.wrote)
+	err := s.direct.close()
+	s.direct, s.closed = nil, true
+	return errors.Join(err, s.backend.close(s.db, s.wrote))
 }
 
 // explain names the store in an error, and adds the next step where one is known.

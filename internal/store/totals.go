@@ -28,8 +28,7 @@ func (tx *transaction) storeTotals(ctx context.Context, number int64, status run
 	if status == run.Running {
 		return nil
 	}
-	_, err := tx.ExecContext(ctx, `UPDATE runs SET (step_count, input_tokens, cached_tokens, output_tokens) =
-		(SELECT `+sumsOfSteps+` FROM steps WHERE run = $1) WHERE number = $1`, number)
+	_, err := tx.exec(ctx, tx.statements.putTotals, number)
 	return err
 }
 

@@ -3,11 +3,14 @@ package store
 import (
 	"context"
 	"database/sql"
+	"path/filepath"
 )
 
 // transaction is the one write that a Store has in progress.
 type transaction struct {
 	*sql.Tx
+	// direct, if set, stands in for Tx.
+	direct     *direct
 	statements *statements
 	ids        *cache[hash, int64]
 	// pool is set if the database is distant.
@@ -23,29 +26,59 @@ func (s *Store) write(ctx context.Context, change func(*transaction) error) erro
 
 // writeBeside is write, in the given company. Whatever deletes needs noWrite.
 func (s *Store) writeBeside(ctx context.Context, others company, change func(*transaction) error) error {
+	return s.transact(ctx, change, func(tx *transaction) (_ ending, err error) {
+		if tx.Tx, err = s.db.BeginTx(ctx, nil); err != nil {
+			return nil, err
+		}
+		return tx.Tx, s.backend.exclude(ctx, tx.Tx, others)
+	})
+}
+
+// writePrepared is a quicker write, for a change that runs only prepared statements.
+func (s *Store) writePrepared(ctx context.Context, change func(*transaction) error) error {
+	if s.distant {
+		return s.write(ctx, change)
+	}
+	return s.transact(ctx, change, func(tx *transaction) (_ ending, err error) {
+		if s.closed {
+			return nil, sql.ErrConnDone
+		}
+		if s.direct == nil {
+			if s.direct, err = openDirect(filepath.Join(s.dir, databaseName), s.statements.queries); err != nil {
+				return nil, err
+			}
+		}
+		tx.direct = s.direct
+		return s.direct, s.direct.start(ctx)
+	})
+}
+
+type ending interface {
+	Commit() error
+	Rollback() error
+}
+
+func (s *Store) transact(ctx context.Context, change func(*transaction) error, begin func(*transaction) (ending, error)) error {
 	select {
 	case s.writing <- struct{}{}:
 		defer func() { <-s.writing }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	begun, err := s.db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
+	tx := &transaction{statements: &s.statements, ids: s.ids}
+	if s.distant {
+		tx.pool, tx.present = s.db, map[int64]bool{}
 	}
+	begun, err := begin(tx)
 	committed := false
 	defer func() {
-		if !committed {
+		if begun != nil && !committed {
 			_ = begun.Rollback()
 			// The ids of the pieces that were rolled back will go to others.
 			s.ids.clear()
 		}
 	}()
-	tx := &transaction{Tx: begun, statements: &s.statements, ids: s.ids}
-	if s.distant {
-		tx.pool, tx.present = s.db, map[int64]bool{}
-	}
-	if err := s.backend.exclude(ctx, begun, others); err != nil {
+	if err != nil {
 		return err
 	}
 	if err := s.catchUp(ctx, tx); err != nil {
@@ -54,7 +87,7 @@ func (s *Store) writeBeside(ctx context.Context, others company, change func(*tr
 	if err := change(tx); err != nil {
 		return err
 	}
-	if err := tx.Commit(); err != nil {
+	if err := begun.Commit(); err != nil {
 		return err
 	}
 	committed, s.wrote = true, true
@@ -75,7 +108,19 @@ func (s *Store) catchUp(ctx context.Context, tx *transaction) error {
 	return checkFormat(version)
 }
 
-func (tx *transaction) row(ctx context.Context, statement *sql.Stmt, args ...any) *sql.Row {
+type scanner interface{ Scan(fields ...any) error }
+
+func (tx *transaction) exec(ctx context.Context, statement *sql.Stmt, args ...any) (sql.Result, error) {
+	if tx.direct != nil {
+		return tx.direct.exec(statement, args)
+	}
+	return tx.StmtContext(ctx, statement).ExecContext(ctx, args...)
+}
+
+func (tx *transaction) row(ctx context.Context, statement *sql.Stmt, args ...any) scanner {
+	if tx.direct != nil {
+		return tx.direct.bind(statement, args)
+	}
 	// The transaction already ends with its context, and a query that can be
 	// cancelled costs a goroutine.
 	ctx = context.WithoutCancel(ctx)

@@ -33,7 +33,7 @@ type Splitter struct {
 
 // Write takes the next bytes and returns the events that they complete.
 func (s *Splitter) Write(chunk []byte) []Event {
-	var events []Event
+	events := make([]Event, 0, bytes.Count(chunk, []byte("\n"))/2)
 	start, hasCR := 0, bytes.IndexByte(chunk, '\r') >= 0
 	for i := 0; i < len(chunk); i++ {
 		c, afterCR := chunk[i], s.sawCR

@@ -7,6 +7,9 @@ AGENTS_HOME ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/retake-test-agents
 # Flags for their suite, such as -short or -run.
 AGENTS_FLAGS ?=
 
+# The recorders that Retake is compared with are installed outside the checkout too.
+PEERS_HOME ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/retake-bench-peers
+
 NPM_CI := npm ci --ignore-scripts --no-audit --no-fund
 # The others may import the SDK, so it is built first.
 NODE_PACKAGES := sdk/ts $(filter-out sdk/ts,$(patsubst %/package.json,%,$(wildcard sdk/*/package.json)))
@@ -17,7 +20,7 @@ MODULES := $(patsubst %/go.mod,%,$(shell find . -name go.mod -not -path '*/node_
 # test-all runs these. A suite in another language is one more target here.
 SUITES := test-modules test-race test-space test-postgres test-node test-web test-agents
 
-.PHONY: build build-node web install-agents test test-all $(SUITES) test-release lint lint-go lint-node cross fuzz bench
+.PHONY: build build-node web install-agents test test-all $(SUITES) test-release lint lint-go lint-node cross fuzz bench install-peers bench-peers
 
 # The static binary, as ./retake.
 build:
@@ -110,3 +113,14 @@ fuzz:
 
 bench: node_modules/.package-lock.json
 	go test ./bench -run '^$$' -bench .
+
+# Needs micromamba and Node. bench/govcr/go.mod pins go-vcr.
+install-peers:
+	ls "$(PEERS_HOME)"/mitmproxy/conda-meta/mitmproxy-12.2.1-*.json >/dev/null 2>&1 || \
+		micromamba create --yes --prefix "$(PEERS_HOME)/mitmproxy" --channel conda-forge mitmproxy=12.2.1
+	npm install --prefix "$(PEERS_HOME)/aimock" --ignore-scripts --no-audit --no-fund --save-exact @copilotkit/aimock@1.44.0
+	CGO_ENABLED=0 go -C bench/govcr build -o "$(PEERS_HOME)/govcr" .
+
+# Retake beside a proxy that records nothing, and beside the peers.
+bench-peers: install-peers
+	RETAKE_BENCH_PEERS="$(PEERS_HOME)" go test ./bench -run '^$$' -bench '^Benchmark(Calls|Streams)$$' -benchtime 1x -timeout 30m

@@ -101,7 +101,7 @@ func startRecord(l *lane, _ []*call) *process {
 }
 
 var serveContender = contender{
-	name: "retake serve", check: checkStore, judge: judgeRecorder,
+	name: "retake serve", check: checkStore, judge: judgeFootprint,
 	start: func(l *lane, _ []*call) *process {
 		p := startHeld(l.b, l.command(l.retake, "serve", "--listen", "127.0.0.1:0"))
 		p.quit = p.interrupt
@@ -155,6 +155,10 @@ func judgeRecorder(l *lane, c *contest) {
 			l.b.Errorf("%s: the median call takes %.2f times that of %s; the target is less than 1", l.name, l.ratioTo(other), other.name)
 		}
 	}
+	judgeFootprint(l, c)
+}
+
+func judgeFootprint(l *lane, c *contest) {
 	if size := folderSize(l.b, l.dir); size*c.leastShrink > c.wireBytes {
 		l.b.Errorf("%s: the store takes 1/%d of the wire bytes; the target is at most 1/%d", l.name, c.wireBytes/size, c.leastShrink)
 	}

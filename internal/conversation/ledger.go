@@ -148,6 +148,9 @@ func (l *Ledger[T]) Find(request *View) Place[T] {
 	return place
 }
 
+// Certain is the least Sureness of a place whose reply, call ids and all before them fit.
+var Certain = rank(true, true, true, false, false, false, false)
+
 // rank orders candidates by signs, of which each outweighs all later ones.
 func rank(signs ...bool) int {
 	score := 1

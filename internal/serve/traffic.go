@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/retake-dev/retake/internal/attach"
+	"github.com/retake-dev/retake/internal/conversation"
 	"github.com/retake-dev/retake/internal/profile"
 	"github.com/retake-dev/retake/internal/proxy"
 	"github.com/retake-dev/retake/internal/run"
@@ -137,15 +138,24 @@ func (s *Server) claimant(protocol wire.Protocol, start conversationStart, in *r
 		}
 	}
 	slices.SortFunc(candidates, func(a, b *liveRun) int { return b.lastSeen.Compare(a.lastSeen) })
+	opening := run.Clip(start.opening, maxKeyBytes)
+	alike := slices.DeleteFunc(slices.Clone(candidates), func(live *liveRun) bool { return live.opening != opening })
 	s.mu.Unlock()
-	var claimant *liveRun
-	highest := 0
+	// Each run that is asked reads the request, so those that began otherwise are asked only in doubt.
+	claimant, claim := surest(alike, protocol, in)
+	if claim < conversation.Certain && len(alike) < len(candidates) && (!start.fresh || start.withResults) {
+		claimant, _ = surest(candidates, protocol, in)
+	}
+	return claimant
+}
+
+func surest(candidates []*liveRun, protocol wire.Protocol, in *request) (claimant *liveRun, highest int) {
 	for _, live := range candidates {
 		if claim := live.Gate.Claim(protocol, in.path, in.body); claim > highest {
 			claimant, highest = live, claim
 		}
 	}
-	return claimant
+	return claimant, highest
 }
 
 // admit counts a request into live or, if that is nil or gone, into a run that it opens.

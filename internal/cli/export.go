@@ -13,9 +13,9 @@ import (
 
 	"github.com/retake-dev/retake/internal/archive/bundle"
 	"github.com/retake-dev/retake/internal/display"
+	"github.com/retake-dev/retake/internal/export"
 	"github.com/retake-dev/retake/internal/redact"
 	"github.com/retake-dev/retake/internal/run"
-	"github.com/retake-dev/retake/internal/server/export"
 )
 
 func init() { commands = append(commands, exportCommand) }

@@ -5,9 +5,9 @@ import (
 	"os"
 
 	"github.com/retake-dev/retake/internal/display"
+	"github.com/retake-dev/retake/internal/export"
+	"github.com/retake-dev/retake/internal/export/otlp"
 	"github.com/retake-dev/retake/internal/run"
-	"github.com/retake-dev/retake/internal/server/export"
-	"github.com/retake-dev/retake/internal/server/export/otlp"
 	"github.com/retake-dev/retake/internal/store"
 )
 

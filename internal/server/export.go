@@ -8,8 +8,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/retake-dev/retake/internal/archive/bundle"
+	"github.com/retake-dev/retake/internal/export"
 	"github.com/retake-dev/retake/internal/run"
-	"github.com/retake-dev/retake/internal/server/export"
 )
 
 func init() {

@@ -1,5 +1,4 @@
 // Package export holds the formats of `retake export` and of the API's route.
-// It lies in the server's layer, which may embed the page.
 package export
 
 import (

@@ -6,10 +6,10 @@ import (
 
 	"github.com/retake-dev/retake/internal/analysis/findings"
 	"github.com/retake-dev/retake/internal/archive/bundle"
+	"github.com/retake-dev/retake/internal/export/otlp"
 	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/redact"
 	"github.com/retake-dev/retake/internal/run"
-	"github.com/retake-dev/retake/internal/server/export/otlp"
 	"github.com/retake-dev/retake/internal/store"
 )
 

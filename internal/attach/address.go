@@ -5,10 +5,12 @@ package attach
 
 import (
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
+
+	"github.com/retake-dev/retake/internal/atomicfile"
+	"github.com/retake-dev/retake/internal/run"
 )
 
 // Address is the content of serve.json, by which plugins and forks find the server.
@@ -25,15 +27,7 @@ func addressFile(home string) string { return filepath.Join(home, "serve.json") 
 
 // Publish writes the address into home, in one step so that no reader sees half of it.
 func (a Address) Publish(home string) error {
-	file, err := os.CreateTemp(home, "serve-*.json")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(json.NewEncoder(file).Encode(a), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), addressFile(home))
+	return atomicfile.Write(addressFile(home), []byte(run.JSON(a)+"\n"))
 }
 
 // Withdraw removes the address from home, unless another server has replaced it.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/retake-dev/retake/internal/archive/bundle"
+	"github.com/retake-dev/retake/internal/atomicfile"
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/export"
 	"github.com/retake-dev/retake/internal/redact"
@@ -82,7 +84,7 @@ func (e *exporter) run(ctx context.Context, ref string) error {
 	if e.options.Service = os.Getenv("OTEL_SERVICE_NAME"); e.send {
 		return e.sendTrace(ctx, engine.Store, ref)
 	}
-	// A file that is there stays whole if the export fails.
+	// The file may be named after the run, which only the summary tells.
 	var out bytes.Buffer
 	summary, err := format.Write(ctx, &out, engine.Store, ref, e.options)
 	if err != nil {
@@ -102,10 +104,10 @@ func (e *exporter) run(ctx context.Context, ref string) error {
 		e.output += summary.RunID + format.Extension
 	}
 	if err = os.MkdirAll(filepath.Dir(e.output), 0o777); err == nil {
-		err = os.WriteFile(e.output, out.Bytes(), 0o600)
+		err = atomicfile.Save(e.output, out.Bytes())
 	}
 	if err != nil {
-		return fmt.Errorf("%s cannot be written: %w; name another file with -o", e.output, errors.Unwrap(err))
+		return fmt.Errorf("%s cannot be written: %w; name another file with -o", e.output, cmp.Or(errors.Unwrap(err), err))
 	}
 	e.show(summary, format)
 	return nil

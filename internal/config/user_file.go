@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/retake-dev/retake/internal/atomicfile"
 	"github.com/retake-dev/retake/internal/run"
 )
 
@@ -89,39 +90,18 @@ func (f *userFile) encode() ([]byte, error) {
 
 // replace puts text in the file's place in one step, through any symbolic link.
 func (f *userFile) replace(text []byte) error {
-	target, mode := f.path, fs.FileMode(0o600)
-	if _, err := os.Lstat(f.path); err == nil {
-		if target, mode, err = writable(f.path); err != nil {
-			return err
-		}
+	// A rename would replace a read-only file all the same.
+	if info, err := os.Stat(f.path); err == nil && (!info.Mode().IsRegular() || info.Mode()&0o200 == 0) {
+		return errors.New("it is read-only, or not a regular file")
 	}
-	draft, err := os.CreateTemp(filepath.Dir(target), "."+fileName+"-")
+	draft, err := atomicfile.NewDraft(f.path, text)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(text)
-	if err = errors.Join(err, draft.Chmod(mode), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
+	defer draft.Discard()
 	// An editor takes no lock, so look once more.
 	if now, err := readStored(f.path); err != nil || !bytes.Equal(now, f.stored) {
 		return ErrChanged
 	}
-	return os.Rename(draft.Name(), target)
-}
-
-// writable refuses a read-only file, which a rename would replace all the same.
-func writable(path string) (target string, mode fs.FileMode, err error) {
-	if target, err = filepath.EvalSymlinks(path); err != nil {
-		return "", 0, err
-	}
-	info, err := os.Stat(target)
-	if err != nil {
-		return "", 0, err
-	}
-	if !info.Mode().IsRegular() || info.Mode()&0o200 == 0 {
-		return "", 0, errors.New("it is read-only, or not a regular file")
-	}
-	return target, info.Mode().Perm(), nil
+	return draft.Commit()
 }

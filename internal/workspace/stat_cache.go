@@ -1,15 +1,16 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/gob"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/retake-dev/retake/internal/atomicfile"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/store"
 )
@@ -49,13 +50,9 @@ func (c *statCache) save() error {
 	if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(c.path), "new-")
-	if err != nil {
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(c); err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
-	if err := errors.Join(gob.NewEncoder(file).Encode(c), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), c.path)
+	return atomicfile.Write(c.path, encoded.Bytes())
 }

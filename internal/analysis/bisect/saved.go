@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/retake-dev/retake/internal/analysis/trial"
+	"github.com/retake-dev/retake/internal/atomicfile"
 	"github.com/retake-dev/retake/internal/run"
 )
 
@@ -118,12 +119,7 @@ func (f *stateFile) read(state *State) error {
 
 func (f *stateFile) write(state *State) error {
 	state.SavedAt = time.Now()
-	draft := f.path + ".draft"
-	err := os.WriteFile(draft, []byte(run.JSON(state)), 0o600)
-	if err == nil {
-		err = os.Rename(draft, f.path)
-	}
-	if err != nil {
+	if err := atomicfile.Write(f.path, []byte(run.JSON(state))); err != nil {
 		return fmt.Errorf("the bisect cannot be saved: %w", err)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package regress
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/retake-dev/retake/internal/archive/bundle"
+	"github.com/retake-dev/retake/internal/atomicfile"
 	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/store"
@@ -33,32 +35,11 @@ func load(ctx context.Context, into *store.Store, path string) (*recording.Recor
 	return recording.Load(ctx, into, imported.RunID)
 }
 
-// draft is a new version of a file, beside the one that it is to replace.
-type draft struct{ path, target string }
-
 // draft exports the trial's run as it now stands.
-func (t *trial) draft(ctx context.Context) (*draft, error) {
-	target, err := filepath.EvalSymlinks(t.Path)
-	if err != nil {
+func (t *trial) draft(ctx context.Context) (*atomicfile.Draft, error) {
+	var exported bytes.Buffer
+	if _, err := bundle.Write(ctx, &exported, t.store, t.recorded.Run.ID, bundle.Options{Known: t.Secrets}); err != nil {
 		return nil, err
 	}
-	info, err := os.Stat(target)
-	if err != nil {
-		return nil, err
-	}
-	file, err := os.CreateTemp(filepath.Dir(target), ".retake-update-")
-	if err != nil {
-		return nil, err
-	}
-	d := &draft{file.Name(), target}
-	_, err = bundle.Write(ctx, file, t.store, t.recorded.Run.ID, bundle.Options{Known: t.Secrets})
-	if err = errors.Join(err, file.Chmod(info.Mode().Perm()), file.Sync(), file.Close()); err != nil {
-		d.discard()
-		return nil, err
-	}
-	return d, nil
+	return atomicfile.NewDraft(t.Path, exported.Bytes())
 }
-
-func (d *draft) commit() error { return os.Rename(d.path, d.target) }
-
-func (d *draft) discard() { _ = os.Remove(d.path) }

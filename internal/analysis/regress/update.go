@@ -37,8 +37,8 @@ func (t *trial) update(ctx context.Context, first Result) Result {
 	if err != nil {
 		return unwritten(err)
 	}
-	defer draft.discard()
-	again, err := t.open(ctx, t.Case, draft.path)
+	defer draft.Discard()
+	again, err := t.open(ctx, t.Case, draft.Path)
 	if err != nil {
 		return unwritten(err)
 	}
@@ -50,7 +50,7 @@ func (t *trial) update(ctx context.Context, first Result) Result {
 	if result.Outcome != Passed {
 		return result
 	}
-	if err := draft.commit(); err != nil {
+	if err := draft.Commit(); err != nil {
 		return unwritten(err)
 	}
 	result.Outcome, result.Changed, result.Diff = Updated, len(changes), first.Diff

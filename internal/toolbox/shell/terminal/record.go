@@ -4,9 +4,10 @@ package terminal
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/retake-dev/retake/internal/atomicfile"
 )
 
 // Status says whether a terminal runs, or how it ended.
@@ -60,15 +61,11 @@ func (r Record) State() string {
 
 func (r Record) file(name string) string { return filepath.Join(filepath.Dir(r.OutputPath), name) }
 
-// save renames the record into place, as others may be reading it.
+// save replaces the record in one step, as others may be reading it.
 func (r Record) save() error {
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	draft := r.file(recordFile + ".new")
-	if err := os.WriteFile(draft, data, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(draft, r.file(recordFile))
+	return atomicfile.Write(r.file(recordFile), data)
 }

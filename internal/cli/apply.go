@@ -21,12 +21,7 @@ what the original run did after the fork's checkpoint.
 ` + rewriteHelp,
 		Example: `  retake apply last --dry-run
   retake apply last`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return run.Usagef(`apply takes one fork: an id, a unique prefix of one, or "last"`)
-			}
-			return nil
-		},
+		Args: takesOne("fork"),
 		RunE: func(command *cobra.Command, args []string) error { return rewrite.apply(command.Context(), args[0]) },
 	}
 	rewrite.addFlags(command)

@@ -79,7 +79,7 @@ func attachCompletions(root *cobra.Command, a *app) {
 		"args":        fileAfterAt,
 		"attach":      filesOfKind("png", "jpg", "jpeg", "gif", "webp"),
 		"config":      filesOfKind("json", "jsonc"),
-		"driver":      oneOf(run.ProgramDriver, run.LoopDriver, run.AttachDriver),
+		"driver":      oneOf(run.Drivers...),
 		"filter":      oneOf(run.Statuses...),
 		"format":      oneOf(export.Names()...),
 		"mock-tool":   c.mocks,

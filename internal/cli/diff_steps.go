@@ -180,6 +180,6 @@ func changeInBrief(change report.DiffChange) string {
 	if segments[0].Op == diff.Same {
 		segments, opening = segments[1:], lastWords(segments[0].Text, longest/2)
 	}
-	a, b := sidesOf(segments)
+	a, b := report.Texts(segments)
 	return run.Clip(cmp.Or(opening+a, nothing), longest) + " → " + run.Clip(cmp.Or(opening+b, nothing), longest)
 }

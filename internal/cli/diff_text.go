@@ -26,7 +26,7 @@ const nothing = "(none)"
 func (v diffView) showChanges(changes []report.DiffChange) {
 	for _, change := range changes {
 		label := string(change.Part)
-		switch a, b := sidesOf(change.Segments); {
+		switch a, b := report.Texts(change.Segments); {
 		case len(change.Fields) > 0:
 			v.showFields(label, change.Fields)
 		case mostlyShared(change.Segments):
@@ -87,7 +87,7 @@ func (v diffView) spans(segments []report.DiffSegment) (spans []display.Span) {
 }
 
 func (v diffView) showText(label, text string) {
-	if text = strings.Join(strings.Fields(text), " "); text != "" {
+	if text = run.SingleSpaced(text); text != "" {
 		v.screen.Changes(label, display.Span{Text: v.clip(text)})
 	}
 }
@@ -113,7 +113,7 @@ func (v diffView) firstLines(text string, count int) string {
 
 // firstWords and lastWords keep up to count characters, and cut at a blank if one is near.
 func firstWords(text string, count int) string {
-	text = strings.TrimSuffix(run.Clip(text, count), "…")
+	text = run.FirstChars(text, count)
 	if blank := strings.LastIndexByte(text, ' '); blank > len(text)/2 {
 		return text[:blank]
 	}
@@ -121,28 +121,15 @@ func firstWords(text string, count int) string {
 }
 
 func lastWords(text string, count int) string {
-	characters := []rune(text)
-	if len(characters) <= count {
+	end := run.LastChars(text, count)
+	if len(end) == len(text) {
 		return text
 	}
-	text = string(characters[len(characters)-count:])
+	text = end
 	if blank := strings.IndexByte(text, ' '); blank > 0 && blank < len(text)/2 {
 		text = text[blank:]
 	}
 	return "…" + text
-}
-
-func sidesOf(segments []report.DiffSegment) (a, b string) {
-	var inA, inB strings.Builder
-	for _, segment := range segments {
-		if segment.Op != diff.Added {
-			inA.WriteString(segment.Text)
-		}
-		if segment.Op != diff.Removed {
-			inB.WriteString(segment.Text)
-		}
-	}
-	return inA.String(), inB.String()
 }
 
 // mostlyShared reports whether the shorter text is for the most part in the other.

@@ -47,12 +47,7 @@ Without -o, the file is named after the run, unless the output is piped.
   retake export last --format html -o bug.html
   retake export last --format messages | jq .messages
   retake export last --format otlp --send`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return run.Usagef(`export takes one run: an id, a unique prefix of one, or "last"`)
-			}
-			return nil
-		},
+		Args: takesOne("run"),
 		RunE: func(command *cobra.Command, args []string) error { return e.run(command.Context(), args[0]) },
 	}
 	flags := command.Flags()

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/retake-dev/retake/internal/display"
-	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/report"
 	"github.com/retake-dev/retake/internal/run"
@@ -38,12 +37,7 @@ the diffs of the files that it changed.`,
   retake inspect last --checkpoint tool:send_email#2
   retake inspect last --checkpoint 4 --raw request > request.json
   retake inspect last --tools > tools.json`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return run.Usagef(`inspect takes one run: an id, a unique prefix of one, or "last"`)
-			}
-			return nil
-		},
+		Args: takesOne("run"),
 		RunE: func(command *cobra.Command, args []string) error {
 			options.atCheckpoint = command.Flags().Changed("checkpoint")
 			if err := options.check(command.Flags().Changed("raw")); err != nil {
@@ -76,15 +70,15 @@ func (o *inspectOptions) check(hasRaw bool) (err error) {
 }
 
 func (a *app) inspect(ctx context.Context, ref string, options inspectOptions) error {
-	stored, err := a.openStore()
+	engine, err := a.engine()
 	if err != nil {
 		return err
 	}
+	stored, rules := engine.Store, engine.Rules()
 	recorded, err := recording.Load(ctx, stored, ref)
 	if err != nil {
 		return err
 	}
-	rules := &policy.Rules{Config: a.config.Replay.Tools, Workspace: a.config.Replay.WorkspaceTools}
 	switch {
 	case options.tools:
 		return a.draftTools(ctx, recorded, rules, options.json)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/report"
+	"github.com/retake-dev/retake/internal/run"
 )
 
 // showExchange prints a request and its reply whole. Bodies that cannot be
@@ -65,7 +66,7 @@ func showContext(screen *display.Screen, seen *report.Context) {
 
 func showParts(screen *display.Screen, parts []report.Part) {
 	label := func(words ...string) {
-		screen.Block("[" + strings.Join(strings.Fields(strings.Join(words, " ")), " ") + "]")
+		screen.Block("[" + run.SingleSpaced(strings.Join(words, " ")) + "]")
 	}
 	for _, part := range parts {
 		switch part.Kind {

@@ -77,7 +77,7 @@ func (f *replayFlags) parse() (request replay.Request, err error) {
 		return request, err
 	}
 	if f.flags.Changed("driver") {
-		if request.Driver, err = run.Parse("driver", f.driver, []run.Driver{run.ProgramDriver, run.LoopDriver, run.AttachDriver}); err != nil {
+		if request.Driver, err = run.Parse("driver", f.driver, run.Drivers); err != nil {
 			return request, err
 		}
 	}

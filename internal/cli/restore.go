@@ -21,12 +21,7 @@ func restoreCommand(a *app) *cobra.Command {
 ` + rewriteHelp,
 		Example: `  retake restore last --from 0
   retake restore last --from tool:EditFile#2 --dry-run`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return run.Usagef(`restore takes one run: an id, a unique prefix of one, or "last"`)
-			}
-			return nil
-		},
+		Args: takesOne("run"),
 		RunE: func(command *cobra.Command, args []string) error {
 			return rewrite.restore(command.Context(), args[0], from)
 		},

@@ -73,3 +73,13 @@ Start with "retake demo", then "retake record -- YOUR_AGENT".`,
 	}
 	return root
 }
+
+// takesOne checks that a command is given one run, or one fork.
+func takesOne(noun string) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return run.Usagef(`%s takes one %s: an id, a unique prefix of one, or "last"`, command.Name(), noun)
+		}
+		return nil
+	}
+}

@@ -74,14 +74,9 @@ func spellCost(cost trial.Cost) string {
 }
 
 func (a *app) sayProgress(done, of int, result trial.Result, where string) {
-	reason := strings.TrimPrefix(firstLineOf(result.Reason), string(result.Verdict)+" ")
+	reason := strings.TrimPrefix(run.FirstLine(result.Reason), string(result.Verdict)+" ")
 	line := fmt.Sprintf("[%*d/%d] %s%s  %s %s", len(strconv.Itoa(of)), done, of, result.ForkID, where, result.Verdict, run.Clip(reason, 80))
 	a.say("%s", strings.TrimSpace(line))
-}
-
-func firstLineOf(text string) string {
-	line, _, _ := strings.Cut(text, "\n")
-	return line
 }
 
 func (a *app) showSamples(info report.SamplesInfo, checked bool) {
@@ -99,7 +94,7 @@ func (a *app) showSamples(info report.SamplesInfo, checked bool) {
 	for _, outcome := range info.Outcomes {
 		text := outcome.Answer
 		if text == "" || outcome.Verdict != trial.Pass && outcome.Verdict != trial.Fail && outcome.Reason != "" {
-			text = firstLineOf(outcome.Reason)
+			text = run.FirstLine(outcome.Reason)
 		}
 		rows = append(rows, []string{strconv.Itoa(outcome.Count), string(outcome.Verdict), outcome.Example, spellPath(outcome.Path), text})
 		if !slices.Contains(hinted, outcome.Verdict) {

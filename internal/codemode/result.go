@@ -27,7 +27,7 @@ func (o *output) print(message worker.Message) error {
 	switch message.Kind {
 	case worker.Text:
 		o.bytes += len(message.Text) + 1
-		o.lines = append(o.lines, toolbox.FirstChars(message.Text, maxOutputBytes))
+		o.lines = append(o.lines, run.FirstChars(message.Text, maxOutputBytes))
 	case worker.Image:
 		data, _ := base64.StdEncoding.DecodeString(message.Text)
 		// A provider refuses the whole conversation over one bad image.
@@ -51,7 +51,7 @@ func (s *script) result(failed bool) toolbox.Result {
 	if limit := s.limits.MaxOutputTokens; limit != nil && utf8.RuneCountInString(text)/charsPerToken > *limit {
 		half := *limit * charsPerToken / 2
 		text = fmt.Sprintf("%s\n[%d characters left out by max_output_tokens]\n%s",
-			toolbox.FirstChars(text, half), utf8.RuneCountInString(text)-2*half, toolbox.LastChars(text, half))
+			run.FirstChars(text, half), utf8.RuneCountInString(text)-2*half, run.LastChars(text, half))
 	}
 	sections := []string{text}
 	if failed {

@@ -109,14 +109,6 @@ func markedUp(segments []report.DiffSegment) string {
 // withoutSecrets compares the two sides again once they are redacted, since a
 // secret that lies across segments would not be recognised.
 func withoutSecrets(segments []report.DiffSegment) []diff.Segment {
-	var a, b strings.Builder
-	for _, segment := range segments {
-		if segment.Op != diff.Added {
-			a.WriteString(segment.Text)
-		}
-		if segment.Op != diff.Removed {
-			b.WriteString(segment.Text)
-		}
-	}
-	return diff.Segments(redact.Text(a.String()), redact.Text(b.String()))
+	a, b := report.Texts(segments)
+	return diff.Segments(redact.Text(a), redact.Text(b))
 }

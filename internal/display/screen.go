@@ -112,7 +112,7 @@ func (s *Screen) write(line string) {
 // they are how a table shows nesting.
 func OneLine(text string) string {
 	indent := text[:len(text)-len(strings.TrimLeft(text, " "))]
-	if line := strings.Join(strings.Fields(run.Printable(text)), " "); line != "" {
+	if line := run.SingleSpaced(run.Printable(text)); line != "" {
 		return indent + line
 	}
 	return ""

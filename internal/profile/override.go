@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/retake-dev/retake/internal/run"
 )
 
 // Override says how settings reach an agent for one launch. Without File, Flags
@@ -44,10 +46,14 @@ func (l *launch) override(settings []leaf) error {
 		return l.overrideByFile(o, patch)
 	case o.Variable != "":
 		before, err := decode(l.Config.Format, []byte(l.getenv(o.Variable)))
+		if err == nil {
+			// JSON5 and TOML have numbers that JSON lacks, such as infinity.
+			_, err = json.Marshal(before)
+		}
 		if err != nil {
 			return fmt.Errorf("%s cannot be read", o.Variable)
 		}
-		l.setenv(o.Variable, encode(merge(before, patch)))
+		l.setenv(o.Variable, run.JSON(merge(before, patch)))
 	default:
 		for _, setting := range settings {
 			key := strings.Join(setting.path, ".")
@@ -55,7 +61,7 @@ func (l *launch) override(settings []leaf) error {
 				l.problem("%s does not pass through Retake, since %s cannot name a provider with a dot; rename it", key, o.Flags[0])
 				continue
 			}
-			l.addFlag(o.Flags, key+"="+encode(setting.text))
+			l.addFlag(o.Flags, key+"="+run.JSON(setting.text))
 		}
 	}
 	return nil
@@ -77,7 +83,7 @@ func (l *launch) overrideByFile(o Override, patch any) error {
 			return err
 		}
 	}
-	text := encode(patch)
+	text := run.JSON(patch)
 	if o.File.Text != "" {
 		text = strings.ReplaceAll(o.File.Text, "${settings}", text)
 	}
@@ -98,13 +104,4 @@ func (l *launch) overrideByFile(o Override, patch any) error {
 		l.addFlag(o.Flags, l.temporary)
 	}
 	return nil
-}
-
-func encode(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	// Only texts and decoded JSON come here.
-	_ = encoder.Encode(value)
-	return strings.TrimSpace(text.String())
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/retake-dev/retake/internal/agent"
 	"github.com/retake-dev/retake/internal/gate"
-	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/proxy"
 	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/run"
@@ -69,7 +68,7 @@ func (e *Engine) RunAgent(ctx context.Context, task Task) (*run.Run, error) {
 		conversation.Items = append(conversation.Items, agent.UserItem(conversation.Protocol, task.Prompt, attached))
 		env.Gallery.Add(attached...)
 	}
-	options := gate.Options{Run: live, Rules: e.withConfig(policy.Rules{}), Reader: e.reader(root)}
+	options := gate.Options{Run: live, Rules: e.Rules(), Reader: e.reader(root)}
 	e.keep(ctx, &options)
 	return live, e.drive(ctx, options, []proxy.Route{provider.Route}, func(session *proxy.Session) gate.Ending {
 		defer closeTools()

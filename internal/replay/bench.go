@@ -7,7 +7,6 @@ import (
 
 	"github.com/retake-dev/retake/internal/agent"
 	"github.com/retake-dev/retake/internal/gate"
-	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/toolbox"
 )
@@ -46,7 +45,7 @@ func (e *Engine) OpenBench(ctx context.Context, options BenchOptions) (*Bench, e
 	env.Approver = options.Approver
 	b.Toolbox, b.closeTools = openToolbox(ctx, env, e.liveRunner(env), !options.NoMCP, e.benchImageTools(env)...)
 	b.Run.Tools = declarations(b.Toolbox)
-	settings := gate.Options{Run: b.Run, Rules: e.withConfig(policy.Rules{}), Reader: e.reader(), Warn: e.Warn}
+	settings := gate.Options{Run: b.Run, Rules: e.Rules(), Reader: e.reader(), Warn: e.Warn}
 	if options.Recorded {
 		e.keep(ctx, &settings)
 	}

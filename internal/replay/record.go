@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/retake-dev/retake/internal/gate"
-	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/program"
 	"github.com/retake-dev/retake/internal/proxy"
 	"github.com/retake-dev/retake/internal/run"
@@ -47,7 +46,7 @@ func (e *Engine) record(ctx context.Context, recorded *run.Run) (*run.Run, progr
 	defer input.Close()
 	recorded.ID, recorded.Status, recorded.Mode = run.NewID(run.Live), run.Running, run.Live
 	recorded.StartedAt, recorded.Driver = time.Now(), run.ProgramDriver
-	options := gate.Options{Run: recorded, Rules: e.withConfig(policy.Rules{}), Reader: e.reader(dir)}
+	options := gate.Options{Run: recorded, Rules: e.Rules(), Reader: e.reader(dir)}
 	e.keep(ctx, &options)
 	err = e.drive(ctx, options, routes, func(session *proxy.Session) (ending gate.Ending) {
 		session.Gate.KeepInput(input.Data)
@@ -81,7 +80,7 @@ func (e *Engine) keep(ctx context.Context, options *gate.Options) {
 // that is not stored only passes requests on.
 func (e *Engine) OpenLive(ctx context.Context, live *run.Run, stored bool) *gate.Gate {
 	live.ID, live.Status, live.Mode, live.StartedAt = run.NewID(run.Live), run.Running, run.Live, time.Now()
-	options := gate.Options{Run: live, Rules: e.withConfig(policy.Rules{}), Reader: e.reader(), Warn: e.Warn, Observe: e.Observe}
+	options := gate.Options{Run: live, Rules: e.Rules(), Reader: e.reader(), Warn: e.Warn, Observe: e.Observe}
 	if stored {
 		e.keep(ctx, &options)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/retake-dev/retake/internal/analysis/diff"
 	"github.com/retake-dev/retake/internal/policy"
@@ -131,4 +132,18 @@ func netChanges(ctx context.Context, st *store.Store, r *recording.Recording) ([
 	end = append(end, r.Run.FilesAfter)
 	changes, err := workspace.Between(ctx, st, start, end)
 	return end, changes, err
+}
+
+// Texts puts together again the two texts that segments compare.
+func Texts(segments []DiffSegment) (a, b string) {
+	var inA, inB strings.Builder
+	for _, segment := range segments {
+		if segment.Op != diff.Added {
+			inA.WriteString(segment.Text)
+		}
+		if segment.Op != diff.Removed {
+			inB.WriteString(segment.Text)
+		}
+	}
+	return inA.String(), inB.String()
 }

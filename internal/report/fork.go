@@ -59,7 +59,7 @@ func (s ForkSpec) Request(ref string) (request replay.Request, err error) {
 		return request, run.Usagef("the message is empty; give the text that the user should have written")
 	}
 	if s.Driver != "" {
-		if request.Driver, err = run.Parse("driver", s.Driver, []run.Driver{run.ProgramDriver, run.LoopDriver, run.AttachDriver}); err != nil {
+		if request.Driver, err = run.Parse("driver", s.Driver, run.Drivers); err != nil {
 			return request, err
 		}
 	}

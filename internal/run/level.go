@@ -27,6 +27,9 @@ func (l Level) IsRead() bool { return l == ReadOnly || l == ExpensiveRead }
 // IsWrite reports whether the level changes the world.
 func (l Level) IsWrite() bool { return l == Write || l == ExternalIrreversible }
 
+// MayWrite also counts a tool that has not said what it does.
+func (l Level) MayWrite() bool { return l.IsWrite() || l == Undeclared }
+
 // String names the level, also when it is undeclared.
 func (l Level) String() string {
 	if l == Undeclared {

@@ -42,6 +42,9 @@ const (
 	AttachDriver  Driver = "attach"
 )
 
+// Drivers lists the values of --driver.
+var Drivers = []Driver{ProgramDriver, LoopDriver, AttachDriver}
+
 // Run is one recorded execution. Its JSON tags are part of the store format.
 type Run struct {
 	ID        string    `json:"id"`

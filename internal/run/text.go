@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // ShellQuote spells words so that a POSIX shell reads each back as it is.
@@ -41,11 +42,37 @@ func Printable(text string) string {
 
 // Clip shortens text to at most limit characters, and marks the cut.
 func Clip(text string, limit int) string {
-	count := 0
+	if start := FirstChars(text, limit); len(start) < len(text) {
+		return start + "…"
+	}
+	return text
+}
+
+// FirstChars returns the first n code points of text.
+func FirstChars(text string, n int) string {
 	for at := range text {
-		if count++; count > limit {
-			return text[:at] + "…"
+		if n--; n < 0 {
+			return text[:at]
 		}
 	}
 	return text
 }
+
+// LastChars returns the last n code points of text.
+func LastChars(text string, n int) string {
+	start := len(text)
+	for ; start > 0 && n > 0; n-- {
+		_, size := utf8.DecodeLastRuneInString(text[:start])
+		start -= size
+	}
+	return text[start:]
+}
+
+// FirstLine returns text up to its first line feed.
+func FirstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
+
+// SingleSpaced trims text, and turns each stretch of white space into one blank.
+func SingleSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }

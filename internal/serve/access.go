@@ -110,7 +110,7 @@ func (a Access) CheckCaller(r *http.Request) error {
 	return nil
 }
 
-// IsLoopback reports whether the value of a --listen flag stays on this machine.
+// IsLoopback reports whether a HOST:PORT stays on this machine.
 func IsLoopback(address string) bool {
 	host, _, _ := net.SplitHostPort(address)
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()

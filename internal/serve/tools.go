@@ -97,7 +97,7 @@ func (s *Server) expecting(in *request, message proxy.SDKMessage) (live *liveRun
 	}
 	unowned, level := live == nil && forked == nil, message.Call.Declared.Level
 	switch {
-	case forked != nil && ties > 0, couldBeFork && unowned && (level.IsWrite() || level == run.Undeclared):
+	case forked != nil && ties > 0, couldBeFork && unowned && level.MayWrite():
 		doubt = fmt.Sprintf("a fork is under way, and nothing says whether this call of %s is the fork's or a live one; give the SDK the gate of its turn", message.Call.Name)
 		s.Engine.Warn(doubt)
 	case ties > 0:

@@ -3,13 +3,14 @@ package server
 import (
 	"context"
 	"encoding/json"
-	"net"
 	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/retake-dev/retake/internal/serve"
 )
 
 // Serves reports whether a path is the service's.
@@ -53,10 +54,9 @@ type localKey struct{}
 // here too, so any sign of one counts against it.
 func isLocal(r *http.Request) bool {
 	peer, err := netip.ParseAddrPort(r.RemoteAddr)
-	host, _, _ := net.SplitHostPort(r.Host)
 	passedOn := slices.ContainsFunc([]string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip", "Via"},
 		func(name string) bool { return len(r.Header.Values(name)) > 0 })
-	return err == nil && peer.Addr().IsLoopback() && !passedOn && (strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback())
+	return err == nil && peer.Addr().IsLoopback() && !passedOn && serve.IsLoopback(r.Host)
 }
 
 func isLocalCall(ctx context.Context) bool { return ctx.Value(localKey{}) == true }

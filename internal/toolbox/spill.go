@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/retake-dev/retake/internal/run"
 )
 
 // spill moves a long result to a file, and returns its start and its end.
@@ -29,15 +31,15 @@ func (b *Toolbox) spill(tool *Tool, text string) string {
 	lines := strings.SplitAfter(strings.TrimSuffix(text, "\n"), "\n")
 	kept := min(limits.SpillPreviewLines, len(lines))
 	room := max(0, limit-utf8.RuneCountInString(note(len(lines), len(text))))
-	head := FirstChars(strings.Join(lines[:kept], ""), room/2)
-	tail := LastChars(strings.Join(lines[len(lines)-kept:], ""), room-utf8.RuneCountInString(head))
+	head := run.FirstChars(strings.Join(lines[:kept], ""), room/2)
+	tail := run.LastChars(strings.Join(lines[len(lines)-kept:], ""), room-utf8.RuneCountInString(head))
 	left := text[len(head):max(len(head), len(strings.TrimSuffix(text, "\n"))-len(tail))]
 	preview := strings.TrimSuffix(head, "\n") + note(strings.Count(strings.TrimSuffix(left, "\n"), "\n")+1, utf8.RuneCountInString(left)) + tail
 	if head == "" && tail == "" {
 		preview = strings.TrimSpace(preview)
 	}
 	// A limit too small for the note keeps its end, where the path is.
-	return LastChars(preview, limit)
+	return run.LastChars(preview, limit)
 }
 
 func (b *Toolbox) save(text string) (string, error) {
@@ -51,24 +53,4 @@ func (b *Toolbox) save(text string) (string, error) {
 	}
 	_, err = file.WriteString(text)
 	return file.Name(), errors.Join(err, file.Close())
-}
-
-// FirstChars returns the first n code points of text.
-func FirstChars(text string, n int) string {
-	for at := range text {
-		if n--; n < 0 {
-			return text[:at]
-		}
-	}
-	return text
-}
-
-// LastChars returns the last n code points of text.
-func LastChars(text string, n int) string {
-	start := len(text)
-	for ; start > 0 && n > 0; n-- {
-		_, size := utf8.DecodeLastRuneInString(text[:start])
-		start -= size
-	}
-	return text[start:]
 }

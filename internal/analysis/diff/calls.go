@@ -53,7 +53,7 @@ func (r *reader) sameAction(a, b *Step) bool {
 	}
 	// A write's result often holds a fresh id. But a refusal may be plain text,
 	// with no mark of an error, so results must be alike.
-	mayWrite := a.Level.IsWrite() || a.Level == run.Undeclared
+	mayWrite := a.Level.MayWrite()
 	return mayWrite && a.outputWords.likeness(b.outputWords) >= 0.5 || r.text(a.output) == r.text(b.output)
 }
 

@@ -71,7 +71,7 @@ func (e *Examiner) findRepeats() map[int]Finding {
 			}
 			seen[key] = now
 		}
-		if call.Files != 0 || !failed && (level.IsWrite() || level == run.Undeclared) {
+		if call.Files != 0 || !failed && level.MayWrite() {
 			lastChange = i
 		}
 	}

@@ -138,7 +138,7 @@ func Cause(status int, message string) string {
 
 func inBrief(text string) string {
 	const most = 200
-	text = strings.Join(strings.Fields(run.Clip(text, 10*most)), " ")
+	text = run.SingleSpaced(run.Clip(text, 10*most))
 	return cmp.Or(run.Clip(strings.TrimPrefix(text, "Error: "), most), "no message")
 }
 

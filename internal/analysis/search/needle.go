@@ -7,14 +7,14 @@ import (
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/retake-dev/retake/internal/run"
 )
 
 // needle is the text to find, folded.
 type needle string
 
-func newNeedle(text string) needle { return needle(fold(singleSpaced(text))) }
-
-func singleSpaced(text string) string { return strings.Join(strings.Fields(text), " ") }
+func newNeedle(text string) needle { return needle(fold(run.SingleSpaced(text))) }
 
 // fold gives each character one case. It keeps their number.
 func fold(text string) string {
@@ -31,7 +31,7 @@ var escapes = regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+`)
 // match with some of what is around it.
 func (n needle) in(text string) (snippet string, found bool) {
 	for range maxQuoting + 1 {
-		spaced := singleSpaced(text)
+		spaced := run.SingleSpaced(text)
 		folded := fold(spaced)
 		if before, _, found := strings.Cut(folded, string(n)); found {
 			return around([]rune(spaced), utf8.RuneCountInString(before), utf8.RuneCountInString(string(n))), true

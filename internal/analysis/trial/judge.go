@@ -87,7 +87,7 @@ func observe(ctx context.Context, e *replay.Engine, ended *run.Run) (o observed,
 		if step.Call == nil {
 			continue
 		}
-		if o.path = append(o.path, step.Call.Name); step.Call.Level.IsWrite() || step.Call.Level == run.Undeclared {
+		if o.path = append(o.path, step.Call.Name); step.Call.Level.MayWrite() {
 			o.writes = append(o.writes, run.Canonical(step.Call.Args))
 		}
 	}

@@ -195,5 +195,5 @@ func (c *Collector) quote(text string) string {
 			text = strings.ReplaceAll(text, key, "[REDACTED:key]")
 		}
 	}
-	return run.Clip(strings.Join(strings.Fields(redact.Text(text)), " "), 300)
+	return run.Clip(run.SingleSpaced(redact.Text(text)), 300)
 }

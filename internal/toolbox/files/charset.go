@@ -8,6 +8,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/toolbox"
 )
 
@@ -31,7 +32,7 @@ func namedCharset(name string) (charset, error) {
 	if name == "" || named == unicode.UTF8 {
 		return charset{Encoding: encoding.Nop}, nil
 	} else if err != nil {
-		return charset{}, toolbox.Failf(toolbox.InputInvalid, "there is no encoding %q. Use a name such as utf-8, utf-16le, gbk, shift_jis or latin-1", toolbox.FirstChars(name, 50))
+		return charset{}, toolbox.Failf(toolbox.InputInvalid, "there is no encoding %q. Use a name such as utf-8, utf-16le, gbk, shift_jis or latin-1", run.FirstChars(name, 50))
 	}
 	return charset{Encoding: named}, nil
 }

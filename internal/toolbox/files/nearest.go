@@ -6,7 +6,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/retake-dev/retake/internal/run"
-	"github.com/retake-dev/retake/internal/toolbox"
 )
 
 const (
@@ -24,7 +23,7 @@ func nearestLines(text, wanted string) string {
 		}
 		height++
 	}
-	best := mostAlike(text, toolbox.FirstChars(anchor, maxNearestChars))
+	best := mostAlike(text, run.FirstChars(anchor, maxNearestChars))
 	if best == 0 {
 		return "Nothing in it is similar, so read the file again"
 	}

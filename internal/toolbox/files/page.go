@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/toolbox"
 )
 
@@ -56,7 +57,7 @@ func (p *page) add(line string) {
 		return
 	}
 	row := withoutLineEnd(line)
-	if start := toolbox.FirstChars(row, maxLineChars); start != row {
+	if start := run.FirstChars(row, maxLineChars); start != row {
 		row = fmt.Sprintf("%s… [%d more characters; GrepFiles shows the text around a match]", start, utf8.RuneCountInString(row[len(start):]))
 	}
 	if p.Kind != folderKind {

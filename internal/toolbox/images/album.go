@@ -59,7 +59,7 @@ func folder(env *toolbox.Env) string { return filepath.Join(env.Home, toolbox.Im
 
 // claim turns a call's id, which is the model's text, into a name not used before.
 func (a *album) claim(id string) string {
-	stem := cmp.Or(unsafeInName.ReplaceAllString(toolbox.FirstChars(id, maxNameLength), "_"), "image")
+	stem := cmp.Or(unsafeInName.ReplaceAllString(run.FirstChars(id, maxNameLength), "_"), "image")
 	stem = deviceName.ReplaceAllString(stem, "_$1")
 	a.mu.Lock()
 	defer a.mu.Unlock()

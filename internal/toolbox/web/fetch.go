@@ -70,7 +70,7 @@ func fetch(ctx context.Context, client *http.Client, args fetchArgs) (toolbox.Re
 		args.MaxChars = min(args.MaxChars, errorPageChars)
 		err = fmt.Errorf("%s answered %d %s", page.url.Redacted(), page.status, http.StatusText(page.status))
 	}
-	content := toolbox.FirstChars(page.text, args.MaxChars)
+	content := run.FirstChars(page.text, args.MaxChars)
 	text := content
 	switch {
 	case len(content) < len(page.text):

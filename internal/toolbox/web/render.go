@@ -9,6 +9,8 @@ import (
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
 	"golang.org/x/net/html"
+
+	"github.com/retake-dev/retake/internal/run"
 )
 
 func markdown(document *html.Node) (string, error) {
@@ -47,7 +49,7 @@ func renderTable(ctx converter.Context, out converter.Writer, table *html.Node) 
 func renderCell(ctx converter.Context, cell *html.Node) string {
 	var text bytes.Buffer
 	ctx.RenderChildNodes(ctx, &text, cell)
-	return oneLine(text.String())
+	return run.SingleSpaced(text.String())
 }
 
 // plainText gives each block a line, and keeps the layout of preformatted text.
@@ -55,7 +57,7 @@ func plainText(document *html.Node) string {
 	var lines []string
 	var line strings.Builder
 	endLine := func() {
-		if text := oneLine(line.String()); text != "" {
+		if text := run.SingleSpaced(line.String()); text != "" {
 			lines = append(lines, text)
 		}
 		line.Reset()
@@ -84,5 +86,3 @@ func plainText(document *html.Node) string {
 	endLine()
 	return strings.Join(lines, "\n")
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -65,9 +65,9 @@ func search(ctx context.Context, settings config.WebTools, args searchArgs) (too
 	data := found{args.Query, settings.SearchProvider, []hit{}}
 	var entries []string
 	for i, h := range hits[:min(len(hits), args.MaxResults)] {
-		h.Title, h.Snippet = cmp.Or(oneLine(h.Title), h.URL), run.Clip(oneLine(h.Snippet), snippetChars)
+		h.Title, h.Snippet = cmp.Or(run.SingleSpaced(h.Title), h.URL), run.Clip(run.SingleSpaced(h.Snippet), snippetChars)
 		data.Results = append(data.Results, h)
-		source := oneLine(h.URL + " " + h.Published + " " + h.Author)
+		source := run.SingleSpaced(h.URL + " " + h.Published + " " + h.Author)
 		entries = append(entries, strings.TrimSpace(fmt.Sprintf("%d. %s\n%s\n%s", i+1, h.Title, source, h.Snippet)))
 	}
 	return toolbox.Result{Text: cmp.Or(strings.Join(entries, "\n\n"), "No results."), Data: data}, nil

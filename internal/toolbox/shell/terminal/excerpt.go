@@ -8,7 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/retake-dev/retake/internal/toolbox"
+	"github.com/retake-dev/retake/internal/run"
 )
 
 // View says how output is shown.
@@ -63,7 +63,7 @@ func (r Record) ReadFrom(offset int64, view View) (Snapshot, int64, error) {
 			return snapshot, end, err
 		}
 	}
-	first, last = toolbox.FirstChars(first, view.MaxChars/2), toolbox.LastChars(last, view.MaxChars-view.MaxChars/2)
+	first, last = run.FirstChars(first, view.MaxChars/2), run.LastChars(last, view.MaxChars-view.MaxChars/2)
 	snapshot.Output, snapshot.Truncated = first+"\n[…]\n"+last, true
 	return snapshot, end, err
 }

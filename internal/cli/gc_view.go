@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -69,10 +68,12 @@ func whyKept(kept upkeep.Kept) string {
 	switch kept.Reason {
 	case upkeep.Running:
 		return kept.ID + "  it is running"
+	case upkeep.InUse:
+		return kept.ID + "  it went on, or was forked, while gc was at work"
 	case upkeep.Edited:
 		return kept.ID + "  its folder was edited after it ended"
 	}
-	return kept.ID + "  " + cmp.Or(kept.Fork, "a new fork") + " needs it"
+	return kept.ID + "  " + kept.Fork + " needs it"
 }
 
 func describeLeftover(leftover upkeep.Leftover) string {

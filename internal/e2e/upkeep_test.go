@@ -107,3 +107,21 @@ func TestCheckNamesDamageAndRepairEndsItsSpread(t *testing.T) {
 		s.Contains(checked, "The database itself is damaged", "store.damaged")
 	}
 }
+
+func TestServeRecordsAnewWhenGCHasTakenARestingRun(t *testing.T) {
+	s := parallelSession(t)
+	s.Model(script("= first", "= second"))
+	server, c := s.serve(), &client{}
+	plain, named := c.talk(server), c.talk(server, "X-Retake-Run", "job")
+	plain.say("user a").finish()
+	named.say("user b").finish()
+	// A run comes to rest just after its reply.
+	for removed := 0; removed < 2; {
+		removed += len(s.gc(0, "--older-than", "0s").Removed)
+	}
+	plain.say("user a again").finish()
+	named.say("user b again").finish()
+	server.interrupt(0)
+	s.equal("runs", s.runs(), "completed 1", "completed 1")
+	s.Retake(0, "check")
+}

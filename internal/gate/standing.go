@@ -1,10 +1,13 @@
 package gate
 
 import (
+	"context"
+	"errors"
 	"time"
 
 	"github.com/retake-dev/retake/internal/profile"
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/store"
 	"github.com/retake-dev/retake/internal/wire"
 )
 
@@ -78,7 +81,18 @@ func (g *Gate) Rest() {
 	})
 }
 
-// Wake shows the run as running again.
-func (g *Gate) Wake() {
-	g.Update(func(r *run.Run) { r.Status, r.EndedAt, r.Error = run.Running, time.Time{}, "" })
+// Wake shows the run as running again. It reports false if the run was removed meanwhile.
+func (g *Gate) Wake() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.Run.Status, g.Run.EndedAt, g.Run.Error = run.Running, time.Time{}, ""
+	if g.Store == nil {
+		return true
+	}
+	err := g.Store.SaveRun(context.WithoutCancel(g.ctx), g.Run)
+	if errors.Is(err, store.ErrRemoved) {
+		return false
+	}
+	_ = g.saved(err)
+	return true
 }

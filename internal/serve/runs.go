@@ -70,12 +70,22 @@ func (s *Server) openGate(described *run.Run) *gate.Gate {
 	return g
 }
 
-// enter counts a request in. The caller holds the lock, and calls serve after letting it go.
-func (s *Server) enter(live *liveRun) {
-	if live.requests++; live.resting {
-		live.resting = false
-		live.Gate.Wake()
+// wake shows a run as running. If gc has removed it, it is forgotten, and the
+// conversation needs a new one.
+func (s *Server) wake(live *liveRun) bool {
+	if live.resting = false; live.Gate.Wake() {
+		return true
 	}
+	delete(s.runs, live.id)
+	maps.DeleteFunc(s.byKey, func(_ string, other *liveRun) bool { return other == live })
+	s.Metrics.openRuns.Dec()
+	s.Log.Info("the run was removed, so its conversation goes on in a new one", "run", live.id)
+	return false
+}
+
+// resume reports whether a run, which may be nil, can take a request.
+func (s *Server) resume(live *liveRun) bool {
+	return live != nil && s.runs[live.id] != nil && (!live.resting || s.wake(live))
 }
 
 func (s *Server) serve(live *liveRun, in *request) {
@@ -125,7 +135,7 @@ func (s *Server) forgetIdle(since time.Time, closing bool) {
 const otherKey = "\x00other"
 
 func (s *Server) runFor(key, agent string) *liveRun {
-	if live := s.byKey[cmp.Or(key, otherKey)]; live != nil {
+	if live := s.byKey[cmp.Or(key, otherKey)]; s.resume(live) {
 		return live
 	}
 	if key == "" {

@@ -164,7 +164,7 @@ func (s *Server) admit(live *liveRun, key string, isModelCall bool, start conver
 	defer s.mu.Unlock()
 	agent := run.Clip(in.http.Header.Get(agentHeader), maxKeyBytes)
 	switch {
-	case live != nil && s.runs[live.id] != nil:
+	case s.resume(live):
 		if key != "" {
 			s.byKey[key] = live
 		}
@@ -174,6 +174,6 @@ func (s *Server) admit(live *liveRun, key string, isModelCall bool, start conver
 		live = s.runFor(key, agent)
 	}
 	live.opening = cmp.Or(live.opening, strings.Clone(run.Clip(start.opening, maxKeyBytes)))
-	s.enter(live)
+	live.requests++
 	return live
 }

@@ -64,9 +64,8 @@ func (s *Server) serveTurns(in *request) {
 func (s *Server) beginTurn(t turn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if live := s.byKey[t.Key]; live != nil {
-		live.managed, live.resting, live.ended = true, false, false
-		live.Gate.Wake()
+	if live := s.byKey[t.Key]; live != nil && s.wake(live) {
+		live.managed, live.ended = true, false
 		live.Gate.Update(t.describe)
 	} else if s.forkKeys[t.Key] == nil {
 		s.turns[t.Key] = t

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ type Collector struct {
 	// batch is how many rows one transaction deletes. It shrinks on a full disk.
 	batch      int
 	sizeBefore int64
+	// generation is the one that its last transaction began.
+	generation int64
 }
 
 // Collect returns a collector, which must be closed. In a dry run it changes nothing.
@@ -118,7 +121,8 @@ func (s *Store) noteDeath(ctx context.Context, r *run.Run, number int64) error {
 }
 
 // Remove deletes runs, forks before their parents, and returns the ids of those that
-// went. A run stays if it is running or has a fork, even one that has only just begun.
+// went. A run stays if it is running, has gone on since it was listed, or has a fork,
+// even one that has only just begun.
 func (c *Collector) Remove(ctx context.Context, ids []string) (removed []string, err error) {
 	for len(removed) < len(ids) {
 		// Only an import can number a fork before its parent, which takes another round.
@@ -175,6 +179,13 @@ func (c *Collector) removeSome(ctx context.Context, rows []listedRun) (gone []li
 	err = c.write(ctx, func(tx *transaction) error {
 		gone, done = nil, min(len(rows), max(c.batch/8, 1))
 		for _, row := range rows[:done] {
+			var data []byte
+			if err := tx.QueryRowContext(ctx, `SELECT data FROM runs WHERE number = $1`, row.number).Scan(&data); err != nil {
+				return err
+			}
+			if !bytes.Equal(data, row.data) {
+				continue
+			}
 			result, err := tx.ExecContext(ctx, `DELETE FROM runs WHERE number = $1
 				AND NOT EXISTS (SELECT 1 FROM runs WHERE parent_id = $2 AND number <> $1)`, row.number, row.ID)
 			if err != nil {

@@ -15,8 +15,6 @@ const (
 	sweptBytes = 4 << 20
 	// A snapshot is stored just before the step that names it.
 	snapshotGrace = time.Hour
-	// A step can be saved just after its run has ended.
-	lateSteps = time.Minute
 )
 
 // Swept says what a sweep removed.
@@ -37,8 +35,8 @@ type sweep struct {
 	lastSnapshot run.SnapshotID
 	// settledRun is the last run at the start. A later one can commit before one with a lower number.
 	settledRun int64
-	// changing holds the numbers of the runs that may yet be written to.
-	changing []int64
+	// seen is the generation before which all writes to runs have been looked at.
+	seen int64
 }
 
 // Sweep deletes the steps, snapshots and pieces that no run needs, and gives the space back.
@@ -64,6 +62,7 @@ func (w *sweep) all(ctx context.Context) error {
 	if err := w.write(ctx, horizon); err != nil {
 		return err
 	}
+	w.seen = w.generation
 	if err := w.steps(ctx); err != nil {
 		return err
 	}
@@ -117,13 +116,17 @@ func (c *Collector) write(ctx context.Context, change func(*transaction) error) 
 	}
 	for hasRoom := false; ; hasRoom = true {
 		began := time.Now()
+		var generation int64
 		err := c.store.writeBeside(ctx, noWrite, func(tx *transaction) error {
-			if _, err := tx.ExecContext(ctx, `UPDATE retake SET generation = generation + 1`); err != nil {
+			if err := tx.QueryRowContext(ctx, `UPDATE retake SET generation = generation + 1 RETURNING generation`).Scan(&generation); err != nil {
 				return err
 			}
 			began = time.Now()
 			return change(tx)
 		})
+		if err == nil {
+			c.generation = generation
+		}
 		if !isOutOfSpace(err) || hasRoom && c.batch == 1 {
 			time.Sleep(min(time.Since(began), 100*time.Millisecond))
 			return err
@@ -137,15 +140,8 @@ func (c *Collector) write(ctx context.Context, change func(*transaction) error) 
 // with no write under way, it leaves new runs and snapshots for a call that is.
 func (w *sweep) catchUp(ctx context.Context, alone bool) error {
 	s := w.store
-	for _, number := range w.changing {
-		// The bodies are enough: the snapshots that a running run adds are new, or its parent's.
-		lists, err := selectAll(ctx, s.db, field[[]byte], `SELECT bodies FROM steps WHERE run = $1 UNION ALL SELECT bodies FROM runs WHERE number = $1`, number)
-		for i := 0; i < len(lists) && err == nil; i++ {
-			err = w.marks.refs(ctx, lists[i])
-		}
-		if err != nil {
-			return err
-		}
+	if err := w.markChanged(ctx); err != nil {
+		return err
 	}
 	runs, err := s.listRuns(ctx, w.lastRun)
 	if err != nil {
@@ -158,9 +154,6 @@ func (w *sweep) catchUp(ctx context.Context, alone bool) error {
 		if w.lastRun = row.number; w.removed[row.number] {
 			continue
 		}
-		if row.Status == run.Running || row.Mode != run.Import && time.Since(row.EndedAt) < lateSteps {
-			w.changing = append(w.changing, row.number)
-		}
 		if err := w.marks.run(ctx, row); err != nil {
 			return err
 		}
@@ -171,6 +164,23 @@ func (w *sweep) catchUp(ctx context.Context, alone bool) error {
 	ids, err := selectAll(ctx, s.db, field[run.SnapshotID], `SELECT id FROM snapshots WHERE id > $1 ORDER BY id`, w.lastSnapshot)
 	for i := 0; i < len(ids) && err == nil; i++ {
 		w.lastSnapshot, err = ids[i], w.marks.snapshot(ctx, ids[i])
+	}
+	return err
+}
+
+// markChanged looks again at the runs that may have been written to. One that is over
+// can go on, as under a standing proxy, and so can one whose lease has run out.
+func (w *sweep) markChanged(ctx context.Context) error {
+	if w.dryRun {
+		return nil
+	}
+	// The bodies are enough: the snapshots that a run adds are new, or its parent's.
+	lists, err := selectAll(ctx, w.store.db, field[[]byte], `WITH changed AS (
+			SELECT number FROM runs WHERE status = $1 UNION SELECT number FROM runs WHERE generation >= $2)
+		SELECT bodies FROM steps WHERE run IN (SELECT number FROM changed)
+		UNION ALL SELECT bodies FROM runs WHERE number IN (SELECT number FROM changed)`, run.Running, w.seen)
+	for i := 0; i < len(lists) && err == nil; i++ {
+		err = w.marks.refs(ctx, lists[i])
 	}
 	return err
 }
@@ -287,6 +297,6 @@ func (w *sweep) deleteUnmarked(ctx context.Context, table string, rows []sizedRo
 		if err != nil {
 			return total, err
 		}
-		rows, total, w.Bytes = rows[done:], total+count, w.Bytes+bytes
+		rows, total, w.Bytes, w.seen = rows[done:], total+count, w.Bytes+bytes, w.generation
 	}
 }

@@ -127,3 +127,45 @@ func TestCheckFollowsDamageIntoHistories(t *testing.T) {
 		}
 	}
 }
+
+// A standing proxy shows a run as over between turns, and then goes on with it.
+func TestASweepSparesWhatAFinishedRunComesToShare(t *testing.T) {
+	for _, statuses := range [][]run.Status{{run.Running, run.Running}, {run.Running, run.Completed}, {run.Completed, run.Completed}} {
+		dir := t.TempDir()
+		s, writer := openAt(t, dir), openAt(t, dir)
+		resting, old := recordTalk(t, writer, 0), recordTalk(t, writer, 12)
+		const pieces = `SELECT count(*) FROM pieces`
+		before := count(t, writer, pieces)
+		c := must(s.Collect(t.Context(), false))
+		c.batch = 1
+		must(c.Remove(t.Context(), []string{old.ID}))
+		var group sync.WaitGroup
+		group.Go(func() { must(c.Sweep(t.Context())) })
+		for count(t, writer, pieces) == before {
+			time.Sleep(time.Millisecond)
+		}
+		// The sweep cannot look in between.
+		s.writing <- struct{}{}
+		resting.Status = statuses[0]
+		ok(t, writer.SaveRun(t.Context(), resting))
+		ok(t, writer.SaveSteps(t.Context(), resting.ID, modelStep(0, request(messages(16)...))))
+		resting.Status = statuses[1]
+		ok(t, writer.SaveRun(t.Context(), resting))
+		<-s.writing
+		group.Wait()
+		ok(t, c.Close())
+		wantSound(t, s)
+	}
+}
+
+func TestARunThatHasGoneOnIsNotRemoved(t *testing.T) {
+	s := openNew(t)
+	resting := recordTalk(t, s, 1)
+	c := must(s.Collect(t.Context(), false))
+	defer c.Close()
+	resting.Status = run.Running
+	ok(t, s.SaveRun(t.Context(), resting))
+	if removed := must(c.Remove(t.Context(), []string{resting.ID})); len(removed) > 0 {
+		t.Errorf("removed %v", removed)
+	}
+}

@@ -93,7 +93,7 @@ func (tx *transaction) updateRun(ctx context.Context, r *run.Run, d *draft) erro
 func (tx *transaction) findRun(ctx context.Context, id string) (number int64, status run.Status, err error) {
 	err = tx.row(ctx, tx.statements.findRun, id).Scan(&number, &status)
 	if errors.Is(err, sql.ErrNoRows) {
-		err = fmt.Errorf("run %s is not stored; create it before saving to it", id)
+		err = fmt.Errorf("run %s is not stored, perhaps as %w", id, ErrRemoved)
 	}
 	return number, status, err
 }

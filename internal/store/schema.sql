@@ -23,6 +23,7 @@ CREATE TABLE runs (
   input_tokens  INTEGER NOT NULL DEFAULT 0,
   cached_tokens INTEGER NOT NULL DEFAULT 0,
   output_tokens INTEGER NOT NULL DEFAULT 0,
+  generation    INTEGER NOT NULL DEFAULT 0,
   bodies        BLOB NOT NULL,
   data          BLOB NOT NULL
 );
@@ -30,6 +31,7 @@ CREATE INDEX runs_by_start ON runs (started_at, number);
 CREATE INDEX runs_by_status ON runs (status, started_at, number);
 CREATE INDEX runs_by_mode ON runs (mode, started_at, number);
 CREATE INDEX runs_by_agent ON runs (agent, started_at, number);
+CREATE INDEX runs_by_generation ON runs (generation);
 CREATE INDEX runs_by_parent ON runs (parent_id, started_at, number) WHERE parent_id IS NOT NULL;
 CREATE UNIQUE INDEX runs_by_digest ON runs (digest) WHERE digest IS NOT NULL;
 

@@ -25,6 +25,7 @@ CREATE TABLE runs (
   input_tokens  BIGINT NOT NULL DEFAULT 0,
   cached_tokens BIGINT NOT NULL DEFAULT 0,
   output_tokens BIGINT NOT NULL DEFAULT 0,
+  generation    BIGINT NOT NULL DEFAULT 0,
   bodies        BYTEA NOT NULL,
   data          BYTEA NOT NULL
 );
@@ -32,6 +33,7 @@ CREATE INDEX runs_by_start ON runs (started_at, number);
 CREATE INDEX runs_by_status ON runs (status, started_at, number);
 CREATE INDEX runs_by_mode ON runs (mode, started_at, number);
 CREATE INDEX runs_by_agent ON runs (agent, started_at, number);
+CREATE INDEX runs_by_generation ON runs (generation);
 CREATE INDEX runs_by_parent ON runs (parent_id, started_at, number) WHERE parent_id IS NOT NULL;
 CREATE UNIQUE INDEX runs_by_digest ON runs (digest) WHERE digest IS NOT NULL;
 

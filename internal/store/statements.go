@@ -22,7 +22,7 @@ func prepare(ctx context.Context, db *sql.DB, b backend) (statements, error) {
 			ON CONFLICT (run, step) DO UPDATE SET active_at = $3,
 				input_tokens = $4, cached_tokens = $5, output_tokens = $6, bodies = $7, data = $8`,
 		&s.putTotals: `UPDATE runs SET (step_count, input_tokens, cached_tokens, output_tokens) =
-			(SELECT ` + sumsOfSteps + ` FROM steps WHERE run = $1) WHERE number = $1`,
+			(SELECT ` + sumsOfSteps + ` FROM steps WHERE run = $1), generation = (SELECT generation FROM retake) WHERE number = $1`,
 		&s.findPiece: `SELECT id FROM pieces WHERE hash = $1`,
 		&s.hasPiece:  `SELECT count(*) FROM pieces WHERE id = $1`,
 		&s.addPiece:  `INSERT INTO pieces (hash, data) VALUES ($1, $2)`,

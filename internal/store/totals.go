@@ -24,6 +24,7 @@ func paidFor(step *run.Step) run.Usage {
 
 // storeTotals brings a finished run's totals up to date. A running one's are
 // summed by its readers, which spares the recorder a write for every step.
+// It also notes the generation, by which a sweep finds that the run has changed.
 func (tx *transaction) storeTotals(ctx context.Context, number int64, status run.Status) error {
 	if status == run.Running {
 		return nil

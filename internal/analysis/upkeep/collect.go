@@ -48,6 +48,8 @@ const (
 	Running Reason = "running"
 	HasFork Reason = "fork"
 	Edited  Reason = "edited"
+	// InUse is a run that went on or was forked after it was selected.
+	InUse Reason = "in_use"
 )
 
 // Kept is a selected run that stays.
@@ -87,7 +89,7 @@ func Collect(ctx context.Context, st *store.Store, options Options) (result Resu
 		if gone[r.ID] {
 			result.Removed = append(result.Removed, r)
 		} else if leaving[r.ID] && err == nil {
-			result.Kept = append(result.Kept, Kept{ID: r.ID, Reason: HasFork})
+			result.Kept = append(result.Kept, Kept{ID: r.ID, Reason: InUse})
 		}
 	}
 	if err == nil {

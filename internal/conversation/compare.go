@@ -45,7 +45,7 @@ func (v *View) compareFrom(ours cut, recorded *View, theirs cut, aliases Aliases
 		if a.exact != b.exact && fits {
 			d.Noise += differingWords(a.original, b.original)
 		}
-		return fits || Fits(v.unalias(a.text, aliases), b.text)
+		return fits || Fits(v.unalias(a.normalised().text, aliases), b.normalised().text)
 	}
 	d.Content = v.Request.Model != recorded.Request.Model || !Fits(v.settings(), recorded.settings()) ||
 		!slices.EqualFunc(v.facts(ours, false), recorded.facts(theirs, false), same) ||
@@ -118,7 +118,7 @@ func (v *View) facts(from cut, assistant bool) []fact {
 		for j, part := range entry.Parts {
 			// A result before any call answers one in history that is not at hand.
 			paired := part.Kind == wire.CallPart || part.Kind == wire.ResultPart && hasCalls
-			if !paired && entry.facts[j].text != "" {
+			if !paired && entry.facts[j].counts {
 				all = append(all, entry.facts[j])
 			}
 		}

@@ -91,8 +91,8 @@ func (v *View) outline() (parts []string) {
 			if label == "" {
 				label = string(entry.Role)
 			}
-			if entry.facts[i].text != "" {
-				add("%s: %s\n", label, entry.facts[i].text)
+			if entry.facts[i].counts {
+				add("%s: %s\n", label, entry.facts[i].normalised().text)
 			}
 		}
 	}

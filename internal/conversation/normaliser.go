@@ -120,12 +120,17 @@ func (n *Normaliser) Folders(text string) string {
 	return text
 }
 
-// Text normalises a message, a result or arguments.
-func (n *Normaliser) Text(text string) string {
+// withoutIgnored is the only step of normalising that can leave a text blank.
+func (n *Normaliser) withoutIgnored(text string) string {
 	for _, pattern := range n.ignore {
 		text = pattern.ReplaceAllLiteralString(text, "")
 	}
-	text = n.Folders(text)
+	return text
+}
+
+// Text normalises a message, a result or arguments.
+func (n *Normaliser) Text(text string) string {
+	text = n.Folders(n.withoutIgnored(text))
 	for _, rule := range builtInRules {
 		text = rule.apply(text)
 	}

@@ -91,11 +91,11 @@ func (v *View) PreludeTo(recorded *View, marker string) *Prelude {
 }
 
 func (e *Entry) isBlank() bool {
-	return !slices.ContainsFunc(e.facts, func(f fact) bool { return f.text != "" })
+	return !slices.ContainsFunc(e.facts, func(f fact) bool { return f.counts })
 }
 
 func (e *Entry) sameAs(other *Entry) bool {
-	return e.Role == other.Role && slices.EqualFunc(e.facts, other.facts, func(a, b fact) bool { return a.sum == b.sum })
+	return e.Role == other.Role && slices.EqualFunc(e.facts, other.facts, fact.sameAs)
 }
 
 // Apply returns the request with the prelude in front, or nil if the request

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/retake-dev/retake/internal/parallel"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/wire"
 )
@@ -23,17 +24,6 @@ type Entry struct {
 	// count, those that the user said, and the names of the calls.
 	counted, said chain
 	callNames     digest
-}
-
-// fact is a part as it is compared. An empty one does not count.
-type fact struct {
-	text string
-	sum  digest
-	// original is the text before it was normalised, and exact its digest.
-	original string
-	exact    digest
-	// redacted says that text holds a marker in place of a secret.
-	redacted bool
 }
 
 // Reader parses requests. Agents resend their history on every call, so it
@@ -53,7 +43,10 @@ type entryKey struct {
 	raw      string
 }
 
-const maxCachedBytes = 32 << 20
+const (
+	maxCachedBytes = 32 << 20
+	manyItems      = 256
+)
 
 // NewReader returns a reader that compares text as normaliser leaves it.
 func NewReader(normaliser *Normaliser) *Reader {
@@ -108,6 +101,9 @@ func parseRequest(protocol wire.Protocol, path, body string) (*wire.Request, err
 func (r *Reader) View(p *Parsed) *View {
 	view := &View{Protocol: p.protocol, Path: p.path, Request: p.request, reader: r, body: p.body}
 	view.Entries = make([]*Entry, 0, len(p.request.Items)+len(p.resent.entries))
+	if len(p.request.Items) >= manyItems && r.cached+len(p.body) <= maxCachedBytes {
+		r.learnAll(p.protocol, p.request.Items)
+	}
 	for i, raw := range p.request.Items {
 		if i == p.at {
 			view.Entries = append(view.Entries, p.resent.entries...)
@@ -132,26 +128,43 @@ func (r *Reader) entry(protocol wire.Protocol, raw string) *Entry {
 	if entry, ok := r.entries[entryKey{protocol.Name(), raw}]; ok {
 		return entry
 	}
+	return r.keep(protocol, r.newEntry(protocol, raw))
+}
+
+// learnAll parses the new items of a long history on all cores.
+func (r *Reader) learnAll(protocol wire.Protocol, raws []string) {
+	unknown := slices.DeleteFunc(slices.Clone(raws), func(raw string) bool { return r.entries[entryKey{protocol.Name(), raw}] != nil })
+	entries := make([]*Entry, len(unknown))
+	_ = parallel.Each(len(unknown), func(i int) error {
+		entries[i] = r.newEntry(protocol, unknown[i])
+		return nil
+	})
+	for _, entry := range entries {
+		r.keep(protocol, entry)
+	}
+}
+
+func (r *Reader) keep(protocol wire.Protocol, entry *Entry) *Entry {
+	r.makeRoom(len(entry.Raw))
+	r.entries[entryKey{protocol.Name(), entry.Raw}] = entry
+	return entry
+}
+
+// newEntry changes nothing in the reader.
+func (r *Reader) newEntry(protocol wire.Protocol, raw string) *Entry {
 	// The copy lets go of the whole body that raw is a part of.
 	raw = strings.Clone(raw)
 	entry := &Entry{Item: protocol.ParseItem(raw)}
 	for _, part := range entry.Parts {
-		if entry.Role == wire.FromSystem && part.Kind == wire.TextPart {
-			entry.facts = append(entry.facts, newFact(r.prompt(part.Text), part.Text))
-			continue
-		}
-		text := comparedText(part)
-		entry.facts = append(entry.facts, newFact(r.Text(text), text))
+		entry.facts = append(entry.facts, r.newFact(comparedText(part), entry.Role == wire.FromSystem && part.Kind == wire.TextPart))
 	}
 	entry.sumUp()
-	r.makeRoom(len(raw))
-	r.entries[entryKey{protocol.Name(), raw}] = entry
 	return entry
 }
 
 func (e *Entry) sumUp() {
 	for i, fact := range e.facts {
-		if fact.text != "" {
+		if fact.counts {
 			e.counted = e.counted.then(link(fact.exact))
 		}
 		if e.isSaid(i) {
@@ -160,10 +173,6 @@ func (e *Entry) sumUp() {
 			e.callNames += digestOf(e.Parts[i].Call.Name)
 		}
 	}
-}
-
-func newFact(normalised, exact string) fact {
-	return fact{normalised, digestOf(normalised), exact, digestOf(exact), strings.Contains(normalised, markerStart)}
 }
 
 func (r *Reader) prompt(text string) string {

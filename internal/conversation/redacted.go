@@ -69,7 +69,11 @@ func longestValue(text, before, after string) int {
 }
 
 // fits is Fits for two parts. It keeps its answers, as each request repeats the last.
-func (r *Reader) fits(ours, recorded fact) bool {
+func (r *Reader) fits(a, b fact) bool {
+	if a.isTwin(b) {
+		return true
+	}
+	ours, recorded := a.normalised(), b.normalised()
 	if ours.sum == recorded.sum || !recorded.redacted {
 		return ours.sum == recorded.sum
 	}

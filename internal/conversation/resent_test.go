@@ -45,7 +45,7 @@ func TestSkippingResentItemsChangesNoView(t *testing.T) {
 				continue
 			}
 			skipped += len(parsed.resent.entries)
-			if got := reader.View(parsed); !reflect.DeepEqual(got.Entries, want.Entries) || !reflect.DeepEqual(got.Request, want.Request) || got.Body() != body {
+			if got := reader.View(parsed); !reflect.DeepEqual(got.Items(), want.Items()) || got.Key() != want.Key() || !reflect.DeepEqual(got.Request, want.Request) || got.Body() != body {
 				t.Fatalf("%s: got %+v, want %+v, for %s", name, got, want, body)
 			}
 		}

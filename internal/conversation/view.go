@@ -74,7 +74,7 @@ func (v *View) system() string {
 	texts := []string{v.reader.prompt(v.Request.System)}
 	for _, entry := range v.Entries[:v.promptEnd()] {
 		for _, fact := range entry.facts {
-			texts = append(texts, fact.text)
+			texts = append(texts, fact.normalised().text)
 		}
 	}
 	return strings.TrimSpace(strings.Join(texts, "\n"))
@@ -126,7 +126,7 @@ func (v *View) Extends(earlier *View) bool {
 // isSaid reports whether a part of the entry is something that the user said.
 func (e *Entry) isSaid(part int) bool {
 	kind := e.Parts[part].Kind
-	return e.Role == wire.FromUser && e.facts[part].text != "" && (kind == wire.TextPart || kind == wire.MediaPart)
+	return e.Role == wire.FromUser && e.facts[part].counts && (kind == wire.TextPart || kind == wire.MediaPart)
 }
 
 func (e *Entry) hasSaid() bool { return e.said != chain{} }

@@ -142,6 +142,9 @@ func (ex *Exchange) open(parsed *conversation.Parsed) error {
 			g.offered[strings.Clone(tool.Name)] = true
 		}
 	}
+	if g.Replay != nil {
+		g.script.latest = sent
+	}
 	ex.program = g.stored.Expand(g.withPrelude(sent))
 	ex.key, ex.place = ex.program.Key(), g.ledger.Find(ex.program)
 	ex.place.Visit()

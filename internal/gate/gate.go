@@ -52,6 +52,8 @@ type Gate struct {
 	// deciding is held while the calls of one reply are settled, also while a
 	// person is asked. It is taken before mu.
 	deciding sync.Mutex
+	// fetching counts the reads of the store that run ahead of a replay.
+	fetching sync.WaitGroup
 
 	mu         sync.Mutex
 	profile    *profile.Profile
@@ -236,6 +238,7 @@ func (g *Gate) Finish(ending Ending) error {
 		err = saveErr
 	}
 	_ = g.stop(errors.New("the replay is over"))
+	g.fetching.Wait()
 	return err
 }
 

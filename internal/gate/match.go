@@ -112,14 +112,22 @@ func (ex *Exchange) candidates() ([]*candidate, error) {
 }
 
 func (g *Gate) recordedRequest(step int) (*conversation.View, error) {
-	view, ok := g.script.heads[step]
-	if !ok {
-		var err error
-		if view, err = g.Replay.Recording.Request(g.ctx, step); err != nil {
+	s := g.script
+	if view, ok := s.heads[step]; ok {
+		return view, nil
+	}
+	body, err := g.fetchOf(step).request()
+	if err != nil {
+		return nil, err
+	}
+	// Most requests come again byte for byte, and need not be parsed twice.
+	view, recorded := s.latest, s.steps[step].Exchange
+	if view == nil || view.Protocol.Name() != recorded.Protocol || view.Path != recorded.Path || view.Body() != textOf(body) || view.IsLinked() {
+		if view, err = s.Recording.RequestFrom(g.ctx, step, textOf(body)); err != nil {
 			return nil, err
 		}
-		g.script.heads[step] = view
 	}
+	s.heads[step] = view
 	return view, nil
 }
 

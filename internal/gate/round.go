@@ -9,6 +9,7 @@ import (
 
 	"github.com/retake-dev/retake/internal/conversation"
 	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/wire"
 )
 
 // maxLiveRounds bounds the model calls for one request, since a program's own
@@ -19,9 +20,11 @@ const maxLiveRounds = 200
 type Round struct {
 	// Recorded is nil if the call is live.
 	Recorded *Response
-	Path     string
-	Header   map[string]string
-	Body     []byte
+	// Assembled, if set, has had the events of Recorded.
+	Assembled wire.Assembler
+	Path      string
+	Header    map[string]string
+	Body      []byte
 	// Changed says that Body is not what the program sent.
 	Changed bool
 	// Stream says whether the reply was asked for as a stream.
@@ -127,8 +130,16 @@ func (ex *Exchange) fromRecording() (*Round, error) {
 	delete(s.heads, ex.recorded.Index)
 	ex.recordedView = view
 	ex.step, ex.shared = g.repeat(ex.recorded, ex.thread.parent)
-	response, err := g.recordedResponse(ex.recorded)
-	return &Round{Recorded: response, Stream: view.Request.Stream}, err
+	round, err := g.fetchOf(ex.recorded.Index).reply()
+	if err != nil {
+		return nil, err
+	}
+	delete(s.fetches, ex.recorded.Index)
+	g.fetchAhead(ex.thread)
+	if round.Stream = view.Request.Stream; view.Protocol.Name() != sent.Protocol.Name() {
+		round.Assembled = nil
+	}
+	return round, nil
 }
 
 // repeat returns the step of this run that repeats a recorded exchange.

@@ -20,7 +20,10 @@ type script struct {
 	// bypassed names announced tools that the recorded program ran without asking.
 	bypassed map[string]bool
 	heads    map[int]*conversation.View
-	aliases  conversation.Aliases
+	// latest is the last request that came, as it was sent.
+	latest  *conversation.View
+	fetches map[int]*fetch
+	aliases conversation.Aliases
 	// input is what was piped to the recorded program.
 	input  string
 	wrote  bool
@@ -48,6 +51,7 @@ func newScript(replay *Replay, judge *judge) *script {
 	s := &script{
 		judge: judge, steps: replay.Recording.Steps, used: map[int]bool{}, entered: map[int]bool{},
 		bypassed: map[string]bool{}, heads: map[int]*conversation.View{}, aliases: conversation.Aliases{},
+		fetches: map[int]*fetch{},
 	}
 	for id, steps := range replay.Recording.Threads() {
 		s.threads = append(s.threads, &thread{id: id, parent: run.NoStep, ahead: steps})

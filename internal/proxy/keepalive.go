@@ -18,20 +18,22 @@ func (r *replayed) awaitUpstream(work func()) {
 // keepAlive does work, and meanwhile keeps the program from giving up.
 func (r *replayed) keepAlive(interval time.Duration, work func()) {
 	done, pinged := make(chan struct{}), make(chan struct{})
-	go func() {
+	// Most work is over before a goroutine is needed.
+	pinger := time.AfterFunc(interval, func() {
 		defer close(pinged)
 		for {
+			r.ping()
 			select {
 			case <-done:
 				return
 			case <-time.After(interval):
-				r.ping()
 			}
 		}
-	}()
+	})
 	defer func() {
-		close(done)
-		<-pinged
+		if close(done); !pinger.Stop() {
+			<-pinged
+		}
 	}()
 	work()
 }

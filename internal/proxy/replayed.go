@@ -106,15 +106,14 @@ func (r *replayed) round() (again bool, err error) {
 // obtain gets a round's reply. The text of a live stream goes on as it comes.
 func (r *replayed) obtain(round *gate.Round) (*answer, error) {
 	a := &answer{Response: round.Recorded, verbatim: round.Stream == r.exchange.Stream()}
-	assembler := r.protocol.NewAssembler()
 	if round.Recorded != nil {
-		a.header = recordedHeader(a.Response)
-		for _, event := range wire.Events(string(a.Body)) {
-			assembler.Add(event)
+		if round.Assembled == nil {
+			round.Assembled = wire.Assemble(r.protocol, string(a.Body))
 		}
-		a.reply = readReply(r.protocol, a.Response, assembler)
+		a.header, a.reply = recordedHeader(a.Response), readReply(r.protocol, a.Response, round.Assembled)
 		return a, nil
 	}
+	assembler := r.protocol.NewAssembler()
 	var upstream *http.Response
 	var untranslated []byte
 	r.awaitUpstream(func() {

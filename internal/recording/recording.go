@@ -70,7 +70,7 @@ func (r *Recording) Declared(tool string) run.Declaration {
 	return r.Profile.Declare(tool, r.Run.Tools[tool])
 }
 
-// Read returns the bytes of one of the run's bodies.
+// Read returns the bytes of one of the run's bodies. It alone may be called beside other methods.
 func (r *Recording) Read(ctx context.Context, body run.Body) ([]byte, error) {
 	return r.store.Read(ctx, body)
 }
@@ -81,7 +81,16 @@ func (r *Recording) Request(ctx context.Context, step int) (*conversation.View, 
 	if view, ok := r.linked[step]; ok {
 		return view, nil
 	}
-	view, err := r.ownRequest(ctx, step)
+	body, err := r.store.Read(ctx, r.Steps[step].Exchange.Request)
+	if err != nil {
+		return nil, err
+	}
+	return r.RequestFrom(ctx, step, string(body))
+}
+
+// RequestFrom is Request for a caller that has read the step's request already.
+func (r *Recording) RequestFrom(ctx context.Context, step int, body string) (*conversation.View, error) {
+	view, err := r.parse(step, body)
 	if err != nil || !view.IsLinked() {
 		return view, err
 	}
@@ -97,12 +106,19 @@ func (r *Recording) Request(ctx context.Context, step int) (*conversation.View, 
 }
 
 func (r *Recording) ownRequest(ctx context.Context, step int) (*conversation.View, error) {
-	exchange := r.Steps[step].Exchange
-	protocol, body, err := r.body(ctx, step, exchange.Request)
+	body, err := r.store.Read(ctx, r.Steps[step].Exchange.Request)
 	if err != nil {
 		return nil, err
 	}
-	view, err := r.Reader.Read(protocol, exchange.Path, body)
+	return r.parse(step, string(body))
+}
+
+func (r *Recording) parse(step int, body string) (*conversation.View, error) {
+	protocol, err := r.protocol(step)
+	if err != nil {
+		return nil, err
+	}
+	view, err := r.Reader.Read(protocol, r.Steps[step].Exchange.Path, body)
 	if err != nil {
 		return nil, fmt.Errorf("the request of step %d cannot be read: %w", step, err)
 	}
@@ -118,11 +134,19 @@ func (r *Recording) Reply(ctx context.Context, step int) (*wire.Reply, error) {
 	return wire.ReadReply(protocol, body), nil
 }
 
-func (r *Recording) body(ctx context.Context, step int, body run.Body) (wire.Protocol, string, error) {
+func (r *Recording) protocol(step int) (wire.Protocol, error) {
 	name := r.Steps[step].Exchange.Protocol
 	protocol := protocols.Named(name)
 	if protocol == nil {
-		return nil, "", fmt.Errorf("step %d is in the unknown protocol %q; upgrade Retake", step, name)
+		return nil, fmt.Errorf("step %d is in the unknown protocol %q; upgrade Retake", step, name)
+	}
+	return protocol, nil
+}
+
+func (r *Recording) body(ctx context.Context, step int, body run.Body) (wire.Protocol, string, error) {
+	protocol, err := r.protocol(step)
+	if err != nil {
+		return nil, "", err
 	}
 	data, err := r.store.Read(ctx, body)
 	return protocol, string(data), err

@@ -161,6 +161,10 @@ type outlook struct {
 
 func (p *Prepared) ahead(ofStep, history int) outlook {
 	o := outlook{last: run.NoStep, next: run.NoStep, pending: run.NoStep}
+	var later []int
+	if ofStep == p.From.Step {
+		later = p.Later()
+	}
 	for i, step := range p.Recording.Steps {
 		switch {
 		case step.Thread != p.Recording.Steps[ofStep].Thread:
@@ -170,7 +174,7 @@ func (p *Prepared) ahead(ofStep, history int) outlook {
 			o.next = i
 			return o
 		case step.Call != nil && step.Call.Caller == o.last && o.last != run.NoStep:
-			if o.hadCalls = true; (i >= history || ofStep == p.From.Step && slices.Contains(p.Later(), i) || p.inScript(ofStep) && p.Recording.Steps[ofStep].Parent == i) && o.pending == run.NoStep {
+			if o.hadCalls = true; (i >= history || slices.Contains(later, i) || p.inScript(ofStep) && p.Recording.Steps[ofStep].Parent == i) && o.pending == run.NoStep {
 				o.pending = i
 			}
 		}

@@ -22,7 +22,7 @@ func (s *Store) Read(ctx context.Context, b run.Body) ([]byte, error) {
 }
 
 func (s *Store) read(ctx context.Context, root ref, size int) ([]byte, error) {
-	if err := s.fetchAhead(ctx, root); err != nil {
+	if err := s.fetchAhead(ctx, root, size); err != nil {
 		return nil, err
 	}
 	data, err := s.expand(ctx, make([]byte, 0, min(max(size, 0), run.MaxBodyBytes)), root, size, 0)

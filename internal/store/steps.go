@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/retake-dev/retake/internal/parallel"
 	"github.com/retake-dev/retake/internal/run"
 )
 
@@ -52,26 +53,44 @@ func (s *Store) steps(ctx context.Context, r *run.Run, first, limit int, forks [
 	if err != nil {
 		return nil, err
 	}
-	steps = slices.Grow(steps, len(rows))
-	for i, row := range rows {
-		if err := s.fetchRowsAhead(ctx, rows, i); err != nil {
+	own := make([]*run.Step, len(rows))
+	stride := len(rows)
+	if s.distant {
+		stride = batchSteps
+	}
+	for at := 0; at < len(rows); at += stride {
+		batch := rows[at:min(at+stride, len(rows))]
+		if err := s.fetchRowsAhead(ctx, batch); err != nil {
 			return nil, err
 		}
-		if row.index < 0 || row.index >= MaxSteps {
-			return nil, damagedf("run %s has a step numbered %d", r.ID, row.index)
+		if err := parallel.Each(len(batch), func(i int) (err error) {
+			own[at+i], err = s.decodeStep(ctx, r.ID, batch[i])
+			return err
+		}); err != nil {
+			return nil, err
 		}
-		step, err := decode[run.Step](ctx, s, row.record)
-		if err != nil {
-			return nil, fmt.Errorf("step %d of run %s: %w", row.index, r.ID, err)
-		}
-		step.Index, step.Owner = row.index, r.ID
-		if steps = fillGap(steps, first, row.index, r.ID); row.index-first < len(steps) {
-			steps[row.index-first] = *step
+	}
+	steps = slices.Grow(steps, len(own))
+	for _, step := range own {
+		if steps = fillGap(steps, first, step.Index, r.ID); step.Index-first < len(steps) {
+			steps[step.Index-first] = *step
 		} else {
 			steps = append(steps, *step)
 		}
 	}
 	return steps, nil
+}
+
+func (s *Store) decodeStep(ctx context.Context, runID string, row stepRow) (*run.Step, error) {
+	if row.index < 0 || row.index >= MaxSteps {
+		return nil, damagedf("run %s has a step numbered %d", runID, row.index)
+	}
+	step, err := decode[run.Step](ctx, s, row.record)
+	if err != nil {
+		return nil, fmt.Errorf("step %d of run %s: %w", row.index, runID, err)
+	}
+	step.Index, step.Owner = row.index, runID
+	return step, nil
 }
 
 // history returns the steps of r's parent from first up to limit.

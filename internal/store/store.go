@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 )
 
@@ -36,7 +37,8 @@ type Store struct {
 	pieces     *cache[int64, []byte]
 	stems      stems
 	// groups holds what groups that were read stand for.
-	groups *cache[ref, []byte]
+	groups  *cache[ref, []byte]
+	fetched atomic.Pointer[fetched]
 
 	// writing admits one transaction at a time, and guards the fields below.
 	writing       chan struct{}

@@ -105,6 +105,7 @@ func (s *Store) catchUp(ctx context.Context, tx *transaction) error {
 		s.generation = generation
 		s.ids.clear()
 	}
+	s.adoptFetched()
 	return checkFormat(version)
 }
 

@@ -51,9 +51,14 @@ func ReadReply(protocol Protocol, body string) *Reply {
 	if !IsStream(body) {
 		return protocol.ParseReply(body)
 	}
+	return Assemble(protocol, body).Reply()
+}
+
+// Assemble returns an assembler that has had all the events of a stream.
+func Assemble(protocol Protocol, stream string) Assembler {
 	assembler := protocol.NewAssembler()
-	for _, event := range Events(body) {
+	for _, event := range Events(stream) {
 		assembler.Add(event)
 	}
-	return assembler.Reply()
+	return assembler
 }

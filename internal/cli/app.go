@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/retake-dev/retake/internal/config"
 	"github.com/retake-dev/retake/internal/run"
@@ -99,4 +102,9 @@ func (a *app) commandLine(words ...string) string {
 		words = append(words, "--config", a.configFile)
 	}
 	return run.Printable(run.ShellQuote(words...))
+}
+
+// interruptible lets a command clean up, where a signal would have ended it.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 }

@@ -32,7 +32,7 @@ a coding agent can debug another agent. It cannot lift forbid_replay or answer a
 confirmation.`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			ctx, stop := interruptible(command.Context())
 			defer stop()
 			// Otherwise a write to a client that has gone would end Retake with its run still open.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

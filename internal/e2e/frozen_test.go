@@ -66,6 +66,8 @@ func freezeStore(t *testing.T, s *session) {
 	frozen := orFatal[string](t)(filepath.Abs(frozenFolder))
 	s.Write(filepath.Join(frozen, "retake.db"), string(orFatal[[]byte](t)(os.ReadFile(filepath.Join(dir, "retake.db")))))
 	s.Write(filepath.Join(frozen, "contents.jsonl"), spelled)
+	builtinFork := orFatal[[]*run.Run](t)(from.Runs(t.Context(), store.Filter{}))[3]
+	s.Write(filepath.Join(frozen, "fork.retake"), s.Retake(0, "export", builtinFork.ID, "--store", dir).Stdout)
 }
 
 // copyRuns stores each run again, with the paths of the test replaced.
@@ -147,11 +149,23 @@ func TestAFrozenStoreOfFormatOne(t *testing.T) {
 	}
 	s.Contains(want, `"thread":1`, `"CodeMode"`, `"image/png"`, `"notes/start.txt"`, `"source":"mocked"`)
 
-	// The fork of the built-in run goes on from its last model call, with its files and its image.
 	runs := orFatal[[]*run.Run](t)(st.Runs(t.Context(), store.Filter{}))
 	s.Offline()
 	s.Retake(0, "replay", runs[0].ID, "--driver", "loop")
-	fork := runs[3]
+	s.forkFrozen(t, st, runs[3])
+}
+
+// Every later Retake has to import the export in testdata, and fork it.
+func TestAFrozenExportOfFormatOneIsForked(t *testing.T) {
+	s := builtinSession(t, false)
+	s.Retake(0, "import", orFatal[string](t)(filepath.Abs(frozenFolder+"/fork.retake")))
+	st := orFatal[*store.Store](t)(store.Open(filepath.Join(s.Home, "store")))
+	defer st.Close()
+	s.forkFrozen(t, st, orFatal[*run.Run](t)(st.Run(t.Context(), "last")))
+}
+
+// forkFrozen goes on from the last model call of the built-in run's fork, with its files and its image.
+func (s *session) forkFrozen(t *testing.T, st *store.Store, fork *run.Run) {
 	s.withPainter("openai-chat-completions", "on")
 	s.Model(frozenPlay())
 	s.Retake(0, "replay", fork.ID, "--from", fmt.Sprint(fork.Totals.Steps-1))

@@ -66,7 +66,7 @@ func TestGCKeepsWhatIsNeededAndSaysWhatGoes(t *testing.T) {
 	s.inHome(true, "logs/running-2", "generated_images/"+s.id+"/precious")
 	s.Contains(s.Retake(0, "check").Stdout, "0 runs, 0 steps, 0 snapshots and 0 pieces")
 
-	for _, bad := range [][]string{{"--max-size", "2"}, {"--max-size", "1,5GB"}, {"--older-than", "-1d"}, {"--older-than", ""}, {"nope"}} {
+	for _, bad := range [][]string{{"--max-size", "2"}, {"--max-size", "1,5GB"}, {"--older-than", "-1d"}, {"--older-than", "6M"}, {"--older-than", ""}, {"nope"}} {
 		s.Retake(2, append([]string{"gc"}, bad...)...)
 	}
 }

@@ -136,8 +136,8 @@ func (c *checker) checkRun(ctx context.Context, f *finding) {
 		}
 		return ctx.Err()
 	})
-	if err == nil && row.status != run.Running {
-		err = c.totals(ctx, row)
+	if err == nil {
+		err = c.totals(ctx, row.number)
 	}
 	if err != nil {
 		f.note(err)
@@ -148,13 +148,14 @@ func (c *checker) checkRun(ctx context.Context, f *finding) {
 }
 
 // totals notices lost rows by the sums that a finished run keeps of them.
-func (c *checker) totals(ctx context.Context, row runRow) error {
-	sums, _, err := c.store.sumSteps(ctx, row.number)
-	if err == nil && sums != row.totals {
-		// A step may have come since the row was read.
-		if row, err = c.store.runRow(ctx, row.id); err == nil && sums != row.totals {
-			err = errors.New("its steps do not add up to its totals, so some are lost")
-		}
+// One statement reads both, as a run can go on at any moment.
+func (c *checker) totals(ctx context.Context, number int64) error {
+	var differing int
+	err := c.store.db.QueryRowContext(ctx, `SELECT count(*) FROM runs WHERE number = $1 AND status <> $2
+		AND (step_count, input_tokens, cached_tokens, output_tokens) <> (SELECT `+sumsOfSteps+` FROM steps WHERE run = $1)`,
+		number, run.Running).Scan(&differing)
+	if differing > 0 {
+		return errors.New("its steps do not add up to its totals, so some are lost")
 	}
 	return err
 }

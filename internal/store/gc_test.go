@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -167,5 +169,31 @@ func TestARunThatHasGoneOnIsNotRemoved(t *testing.T) {
 	ok(t, s.SaveRun(t.Context(), resting))
 	if removed := must(c.Remove(t.Context(), []string{resting.ID})); len(removed) > 0 {
 		t.Errorf("removed %v", removed)
+	}
+}
+
+func TestCheckTellsLostStepsFromARunThatGoesOn(t *testing.T) {
+	dir := t.TempDir()
+	s, writer := openAt(t, dir), openAt(t, dir)
+	r := recordTalk(t, writer, 1)
+	var group sync.WaitGroup
+	var done atomic.Bool
+	defer group.Wait()
+	group.Go(func() {
+		defer done.Store(true)
+		for step := 1; step < 100; step++ {
+			r.Status = run.Running
+			must(0, writer.SaveRun(t.Context(), r))
+			must(0, writer.SaveSteps(t.Context(), r.ID, modelStep(step, "more")))
+			r.Status = run.Completed
+			must(0, writer.SaveRun(t.Context(), r))
+		}
+	})
+	for !done.Load() {
+		wantSound(t, s)
+	}
+	execute(t, s, `DELETE FROM steps WHERE step = 50`)
+	if damaged := must(s.Check(t.Context())).Damaged; len(damaged) != 1 || !strings.Contains(damaged[0].Problem, "some are lost") {
+		t.Errorf("a lost step gives %+v", damaged)
 	}
 }

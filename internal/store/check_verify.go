@@ -25,6 +25,7 @@ type verifier struct {
 func newVerifier(s *Store) *verifier {
 	// What was sound when it was cached may not be now.
 	s.pieces.clear()
+	s.groups.clear()
 	return &verifier{s, map[int64]int{}, map[int64]int{}, map[int64]error{}, map[run.SnapshotID]error{}}
 }
 

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -92,4 +93,23 @@ func FuzzSplitter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, stream string, size uint8) {
 		checkReadsOf(t, int(size)+1, stream, messagesOf(Events(stream)))
 	})
+}
+
+func TestLinesAreSkippedAsIfReadByteByByte(t *testing.T) {
+	pieces := []string{"data: a", "data:", "event: e", ": c", "x", "\n", "\n", "\n\n"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 1000 {
+		var quick, slow Splitter
+		var got, want []Event
+		for range 6 {
+			chunk := pieces[random.IntN(len(pieces))] + pieces[random.IntN(len(pieces))] + pieces[random.IntN(len(pieces))]
+			got = append(got, quick.Write([]byte(chunk))...)
+			for i := range len(chunk) {
+				want = append(want, slow.Write([]byte{chunk[i]})...)
+			}
+		}
+		if got, want = append(got, quick.Close()...), append(want, slow.Close()...); !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	}
 }

@@ -138,7 +138,7 @@ func (b *begun) execute(ctx context.Context) toolbox.Result {
 	stored := result
 	stored.Text = "" // It is stored as the model's side.
 	ended := run.Call{Journal: result.Journal}
-	interrupted := result.Error != nil && result.Error.Code == toolbox.Cancelled && started && b.tool != nil && gate.MayChangeFiles(b.tool.Level)
+	interrupted := result.Error != nil && result.Error.Code == toolbox.Cancelled && started && b.tool != nil && b.tool.Level.MayWrite()
 	if !interrupted && (result.Error == nil || !result.Error.OutcomeUnknown) {
 		ended.Output, ended.Result = &run.Output{Value: json.RawMessage(run.JSON(stored))}, &run.Result{Text: result.Text, IsError: !result.OK}
 	}

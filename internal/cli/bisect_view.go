@@ -88,22 +88,22 @@ func (v bisectView) hints() (hints [][2]string) {
 		return line
 	}
 	if info.Step != nil {
-		hints = append(hints, [2]string{a.commandLine("inspect", info.RunID, "--checkpoint", *info.Checkpoint), "see what led to that step"})
+		hints = append(hints, [2]string{a.commandLine("inspect", info.RunID, "--checkpoint", *info.Checkpoint), "See what led to that step"})
 	}
 	if info.Drop != nil && info.Drop.PassingFork != "" {
-		hints = append(hints, [2]string{a.commandLine("diff", info.RunID, info.Drop.PassingFork), "compare it with a fork that passed"})
+		hints = append(hints, [2]string{a.commandLine("diff", info.RunID, info.Drop.PassingFork), "Compare it with a fork that passed"})
 	}
 	switch unsure := !info.Settled && info.Total.Trials > 0 && (info.Finding == bisect.Weak || info.Finding == bisect.Narrowed); {
 	case info.Step != nil:
-		return append(hints, [2]string{again("replay", info.RunID, "--from", *info.Checkpoint, "--samples", "20"), "measure a fix: add --system, --model or another edit"})
+		return append(hints, [2]string{again("replay", info.RunID, "--from", *info.Checkpoint, "--samples", "20"), "Measure a fix: add --system, --model or another edit"})
 	case info.Total.Stopped > info.Total.Trials:
-		return append(hints, [2]string{again("bisect", info.RunID), "begin anew, once you have added a flag that keeps the forks from being stopped"})
+		return append(hints, [2]string{again("bisect", info.RunID), "Begin anew, once you have added a flag that keeps the forks from being stopped"})
 	case !info.Settled && info.Forks < info.Budget && (info.Total.Trials > 0 || len(info.Estimates) == 0):
-		return append(hints, [2]string{again("bisect", info.RunID, "--budget", strconv.Itoa(info.Budget)), "go on"})
+		return append(hints, [2]string{again("bisect", info.RunID, "--budget", strconv.Itoa(info.Budget)), "Go on"})
 	case unsure:
-		return append(hints, [2]string{again("bisect", info.RunID, "--budget", strconv.Itoa(min(info.Forks+bisect.DefaultBudget, trial.MaxForks))), "go on, with more forks"})
+		return append(hints, [2]string{again("bisect", info.RunID, "--budget", strconv.Itoa(min(info.Forks+bisect.DefaultBudget, trial.MaxForks))), "Go on, with more forks"})
 	case len(info.Estimates) > 0:
-		return append(hints, [2]string{a.commandLine("inspect", info.Estimates[0].Forks[0].ForkID), "see the earliest fork"})
+		return append(hints, [2]string{a.commandLine("inspect", info.Estimates[0].Forks[0].ForkID), "See the earliest fork"})
 	}
-	return append(hints, [2]string{a.commandLine("inspect", info.RunID), "see the run"})
+	return append(hints, [2]string{a.commandLine("inspect", info.RunID), "See the run"})
 }

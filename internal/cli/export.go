@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/retake-dev/retake/internal/archive/bundle"
@@ -117,7 +118,7 @@ func (e *exporter) show(summary *bundle.Summary, format export.Format) {
 		holds = append(holds, "the "+display.Count(summary.Ancestors, "run")+" that it came from")
 	}
 	screen := display.New(e.stderr)
-	screen.Line("Exported %s to %s (%s bytes): %s.", summary.RunID, e.output, display.Amount(summary.Bytes), strings.Join(holds, ", "))
+	screen.Line("Exported %s to %s (%s): %s.", summary.RunID, e.output, humanize.Bytes(uint64(summary.Bytes)), strings.Join(holds, ", "))
 	screen.Line("%s", e.secretsNote(summary.Secrets))
 	if format.Extension == export.PageExtension {
 		screen.Line("Open it in a browser. It needs neither Retake nor a network.")

@@ -49,7 +49,7 @@ func (a *app) showPlan(command *cobra.Command, prepared *replay.Prepared, asJSON
 	for _, note := range plan.Notes {
 		screen.Field("note", note)
 	}
-	screen.Next([2]string{a.sameWithoutPlan(command, plan.RunID), "carry it out"})
+	screen.Next([2]string{a.sameWithoutPlan(command, plan.RunID), "Carry it out"})
 	return nil
 }
 

@@ -37,7 +37,7 @@ and Retake exits as it does.`,
 			}
 			if engine.StoreError == nil {
 				a.say("recorded %s (%s): %s", recorded.ID, recorded.Status, counts.recorded())
-				display.New(a.stderr).Next([2]string{a.commandLine("inspect", recorded.ID), "see its steps"})
+				display.New(a.stderr).Next([2]string{a.commandLine("inspect", recorded.ID), "See its steps"})
 			}
 			if exit.Signal != nil {
 				a.close()

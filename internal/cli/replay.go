@@ -111,7 +111,7 @@ func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *
 		return err
 	}
 	parent := prepared.Recording.Run.ID
-	next := [2]string{a.commandLine("inspect", fork.ID), "see its steps"}
+	next := [2]string{a.commandLine("inspect", fork.ID), "See its steps"}
 	switch {
 	case prepared.From != nil:
 		a.say("%s of %s at %s: %s", fork.ID, parent, prepared.From.ID, fork.Status)
@@ -123,7 +123,7 @@ func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *
 		shared = fork.Shared
 	}
 	if a.say("%s", counts.replayed(shared)); !prepared.Stored() {
-		next = [2]string{a.commandLine("inspect", parent), "choose a checkpoint to fork from"}
+		next = [2]string{a.commandLine("inspect", parent), "Choose a checkpoint to fork from"}
 	}
 	code := run.ExitCode(err)
 	if errors.Is(err, context.Canceled) {
@@ -136,7 +136,7 @@ func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *
 	}
 	hints := [][2]string{next}
 	if fork.Copy != "" && fork.Workspace != "" && err == nil && (counts.wrote || fork.FilesAfter != 0) {
-		hints = append(hints, [2]string{a.commandLine("apply", fork.ID), "bring its changes into " + fork.Workspace})
+		hints = append(hints, [2]string{a.commandLine("apply", fork.ID), "Bring its changes into " + fork.Workspace})
 	}
 	display.New(a.stderr).Next(hints...)
 	return exitStatus(code)

@@ -86,9 +86,9 @@ func (a *app) runAgent(ctx context.Context, task replay.Task) error {
 	}
 	if engine.StoreError == nil {
 		a.say("recorded %s (%s): %s", live.ID, live.Status, counts.recorded())
-		hints := [][2]string{{a.commandLine("inspect", live.ID), "see its steps"}}
+		hints := [][2]string{{a.commandLine("inspect", live.ID), "See its steps"}}
 		if err != nil {
-			hints = append(hints, [2]string{a.commandLine("run", "--continue", live.ID), "go on from where it ended"})
+			hints = append(hints, [2]string{a.commandLine("run", "--continue", live.ID), "Go on from where it ended"})
 		}
 		display.New(a.stderr).Next(hints...)
 	}

@@ -99,7 +99,7 @@ func (a *app) showSamples(info report.SamplesInfo, checked bool) {
 		rows = append(rows, []string{strconv.Itoa(outcome.Count), string(outcome.Verdict), outcome.Example, spellPath(outcome.Path), text})
 		if !slices.Contains(hinted, outcome.Verdict) {
 			hinted = append(hinted, outcome.Verdict)
-			hints = append(hints, [2]string{a.commandLine("inspect", outcome.Example), fmt.Sprintf("see the commonest %s outcome", outcome.Verdict)})
+			hints = append(hints, [2]string{a.commandLine("inspect", outcome.Example), fmt.Sprintf("See the commonest %s outcome", outcome.Verdict)})
 		}
 	}
 	screen.Table([]string{"FORKS", "VERDICT", "EXAMPLE", "TOOLS", "ANSWER"}, rows[:min(len(rows), mostShown)])

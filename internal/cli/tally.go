@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/retake-dev/retake/internal/display"
-	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/run"
 )
 
@@ -24,7 +23,7 @@ func (t *tally) add(step run.Step) {
 	if step.Kind == run.ModelStep {
 		t.models[step.Source]++
 	} else if step.Call != nil {
-		t.wrote = t.wrote || step.Source != run.SourceHistory && gate.MayChangeFiles(step.Call.Level)
+		t.wrote = t.wrote || step.Source != run.SourceHistory && step.Call.Level.MayWrite()
 		if t.tools[step.Source]++; step.Call.Stale {
 			t.stale++
 		}

@@ -63,7 +63,7 @@ func (a *app) listTools(box *toolbox.Toolbox, asJSON bool) error {
 	}
 	screen := display.New(a.stdout)
 	screen.Table([]string{"TOOL", "LEVEL", "DESCRIPTION"}, rows)
-	screen.Next([2]string{a.commandLine("tool", "--json"), "see their arguments"})
+	screen.Next([2]string{a.commandLine("tool", "--json"), "See their arguments"})
 	return nil
 }
 

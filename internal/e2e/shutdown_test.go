@@ -98,10 +98,9 @@ func TestShutdownCancelsForksAndOpenTurns(t *testing.T) {
 		<-t.Context().Done()
 	}))
 	s.id = s.Last()
-	id, events := a.fork(object{"from": "0"})
+	id, _ := a.fork(object{"from": "0"})
 	<-asked
 	_ = a.server.command.Process.Signal(syscall.SIGTERM)
-	events.until("end", "")
 	s.Contains(a.server.wait(0), `"the fork has ended" run=`+id)
 	s.equal("the runs", s.runs(), "cancelled 1", "cancelled 1")
 }

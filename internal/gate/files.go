@@ -16,14 +16,11 @@ type Files interface {
 	Advance(ctx context.Context, to run.SnapshotID) error
 }
 
-// MayChangeFiles reports whether a snapshot follows a call of this level.
-func MayChangeFiles(level run.Level) bool { return level.IsWrite() || level == run.Undeclared }
-
 // snapshot gives what has changed to the last of the calls that could have done
 // it. Unwrapped calls of one reply end together, as far as the gate can see.
 func (g *Gate) snapshot(calls ...*call) {
 	for _, c := range slices.Backward(calls) {
-		if c.runs(g) && MayChangeFiles(c.step.Call.Level) {
+		if c.runs(g) && c.step.Call.Level.MayWrite() {
 			c.step.Call.Files = g.changes()
 			return
 		}

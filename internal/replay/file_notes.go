@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/retake-dev/retake/internal/gate"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/sandbox"
 	"github.com/retake-dev/retake/internal/toolbox"
@@ -27,7 +26,7 @@ func (p *Prepared) fileNotes() (notes []string) {
 // way, of which only one is in the history.
 func (p *Prepared) straddling() (before, after int, ok bool) {
 	steps := p.Recording.Steps
-	changing := func(s run.Step) bool { return s.Call != nil && gate.MayChangeFiles(s.Call.Level) }
+	changing := func(s run.Step) bool { return s.Call != nil && s.Call.Level.MayWrite() }
 	for _, early := range steps[:p.History()] {
 		for i := p.History(); changing(early) && i < min(early.Call.Until, len(steps)); i++ {
 			late := steps[i]

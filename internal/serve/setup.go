@@ -51,10 +51,7 @@ func (s *Server) dropCredentials(routes []proxy.Route) {
 
 // staysBelow reports whether a path, as it was sent, keeps to an upstream's base URL.
 func staysBelow(upstream *url.URL, escaped string) bool {
-	path, err := url.PathUnescape(escaped)
-	// Some servers take a backslash for a slash, and end a segment at a semicolon.
-	segments := strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(`/\;`, r) })
-	return err == nil && !slices.Contains(segments, "..") && strings.HasPrefix(escaped+"/", strings.TrimSuffix(upstream.EscapedPath(), "/")+"/")
+	return !run.MayClimb(escaped) && strings.HasPrefix(escaped+"/", strings.TrimSuffix(upstream.EscapedPath(), "/")+"/")
 }
 
 // routes leads the standard routes to what their variables hold, else to a

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -109,8 +108,7 @@ func checkExchange(e *run.Exchange, kind run.Kind) error {
 // staysBelow reports whether a path that is added to a base URL keeps its host and its beginning.
 func staysBelow(path string) bool {
 	path, _, _ = strings.Cut(path, "?")
-	plain, err := url.PathUnescape(path)
-	return err == nil && (path == "" || path[0] == '/') && !slices.Contains(strings.Split(plain, "/"), "..")
+	return (path == "" || path[0] == '/') && !run.MayClimb(path)
 }
 
 func checkFile(line *fileLine) error {

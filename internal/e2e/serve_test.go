@@ -402,3 +402,20 @@ func TestTextStreamsWhileCallsAreHeld(t *testing.T) {
 		t.Errorf("a part of the call reached the program: %s", &stream)
 	}
 }
+
+func TestEqualCallsOfTwoThreadsAskForCallIDs(t *testing.T) {
+	for _, callID := range []string{"", "user b"} {
+		s := newSession(t, agent{})
+		s.Model(func(request scripted.Request) scripted.Reply {
+			return scripted.Reply{Calls: []wire.Call{{ID: request.Texts(wire.FromUser)[0], Name: "calc", Args: "{}"}}}
+		})
+		server, c := s.serve(), &client{}
+		c.talk(server, "X-Retake-Run", "job").say("user a").ask()
+		c.talk(server, "X-Retake-Run", "job").say("user b").ask()
+		post(t, server.exports["RETAKE_URL"]+"/gate/v1/begin", `{"tool": {"name": "calc", "level": "none"}, "args": {}, "callId": "`+callID+`"}`)
+		server.interrupt(0)
+		if said := server.stderr.String(); strings.Contains(said, "can swap their results") != (callID == "") {
+			t.Errorf("with the call id %q, the server said:\n%s", callID, said)
+		}
+	}
+}

@@ -37,6 +37,9 @@ func (g *Gate) pair(request ToolCall, parent *call) (*call, error) {
 		return nil, run.Stoppedf("stopped at %s (%s): its arguments fit none of the model's calls, of which only some may run. Pass the model's call id to the SDK",
 			request.Name, oldest.step.Call.Level)
 	}
+	if slices.ContainsFunc(candidates, func(c *call) bool { return c.step.Thread != oldest.step.Thread }) {
+		g.warn("concurrent conversations made like calls of %s, so a replay can swap their results and stop; pass the model's call id to the SDK", request.Name)
+	}
 	return oldest, nil
 }
 

@@ -51,3 +51,21 @@ func TestABodySavedFromItsStemGetsTheRootOfOneCutWhole(t *testing.T) {
 		t.Errorf("only %d bodies went on from a stem", resumed)
 	}
 }
+
+func TestAStemIsNotUsedAfterAnotherProcessHasSweptOrRepaired(t *testing.T) {
+	for _, repairs := range []bool{false, true} {
+		dir := t.TempDir()
+		s, writer := openAt(t, dir), openAt(t, dir)
+		old := recordTalk(t, writer, 6)
+		if repairs {
+			execute(t, s, `UPDATE pieces SET data = hash WHERE id = 2`)
+			ok(t, s.SetAside(t.Context(), must(s.Check(t.Context())).BadPieces))
+		} else {
+			collect(t, s, old.ID)
+		}
+		body := request(messages(56)...)
+		step := modelStep(0, body)
+		ok(t, writer.SaveSteps(t.Context(), start(t, writer).ID, step))
+		wantBody(t, openAt(t, dir), step.Exchange.Request, []byte(body))
+	}
+}

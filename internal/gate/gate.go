@@ -108,6 +108,10 @@ func New(ctx context.Context, options Options) (*Gate, error) {
 	for _, step := range options.Replay.Recording.Steps {
 		g.nextThread = max(g.nextThread, step.Thread+1)
 	}
+	if !options.Replay.Loop && len(g.script.threads) > 0 {
+		// The program takes a while to start.
+		g.fetchAhead(g.script.threads[0])
+	}
 	return g, nil
 }
 

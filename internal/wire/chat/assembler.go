@@ -34,7 +34,7 @@ type assembler struct {
 }
 
 func (a *assembler) Add(event wire.Event) {
-	if event.Name != "" || !a.last.take(event.Data) {
+	if a.last.take(event) == "" {
 		a.add(openai.ReadEvent(event))
 	}
 }

@@ -65,7 +65,7 @@ func (h header) chunk(choices ...string) string {
 }
 
 func (h header) delta(delta string) string {
-	return h.chunk(`{"index":0,"delta":` + delta + `,"finish_reason":null}`)
+	return h.chunk(openChoice(0, delta))
 }
 
 // calls sends each call whole, in a chunk of its own.

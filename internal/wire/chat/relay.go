@@ -22,7 +22,9 @@ func (Protocol) NewRelay() wire.Relay {
 
 type relay struct {
 	current *assembler
-	held    []wire.Event
+	held    []heldEvent
+	// later is the latest text delta as a later reply shows it, cut at its text.
+	later [2]string
 	// first is the header of the first reply, once that has ended.
 	first header
 	shown map[int64]*shownChoice
@@ -34,10 +36,20 @@ type relay struct {
 	usageAlone bool
 }
 
+type heldEvent struct {
+	wire.Event
+	// onlyArguments says that nothing would be left of it without its calls.
+	onlyArguments bool
+}
+
 // shownChoice is what the program has seen of one choice.
 type shownChoice struct{ hasRole, hasText, needsBreak bool }
 
 func (r *relay) Pass(event wire.Event) string {
+	if quoted := r.current.last.take(event); quoted != "" {
+		return r.passRepeat(event, quoted)
+	}
+	r.later = [2]string{}
 	payload := openai.ReadEvent(event)
 	r.current.add(payload)
 	choices := payload.Data.Get("choices").Array()
@@ -48,7 +60,7 @@ func (r *relay) Pass(event wire.Event) string {
 	case r.first != "":
 		return r.withoutCalls(payload)
 	case len(r.held) > 0 || payload.Done || payload.Unreadable || payload.Error != "" || slices.ContainsFunc(choices, mustWait):
-		r.held = append(r.held, event)
+		r.held = append(r.held, heldEvent{Event: event})
 		return ""
 	}
 	for _, choice := range choices {
@@ -57,6 +69,25 @@ func (r *relay) Pass(event wire.Event) string {
 		shown.hasText = shown.hasText || firstText(delta.Raw) >= 0
 	}
 	return event.Raw
+}
+
+// passRepeat treats a chunk like the one before it, from which it differs only in quoted.
+func (r *relay) passRepeat(event wire.Event, quoted string) string {
+	delta := r.current.last.textDelta
+	switch {
+	case r.first == "" && (len(r.held) > 0 || delta == ""):
+		r.held = append(r.held, heldEvent{event, delta == ""})
+		return ""
+	case r.first == "":
+		return event.Raw
+	case delta == "":
+		return ""
+	case r.later[0] == "":
+		delta = withoutCallsAndRole(delta)
+		text := gjson.Get(delta, "content")
+		r.later = [2]string{delta[:text.Index], delta[text.Index+len(text.Raw):]}
+	}
+	return r.first.delta(r.later[0] + quoted + r.later[1])
 }
 
 func mustWait(choice gjson.Result) bool {
@@ -80,14 +111,22 @@ func (r *relay) withoutCalls(payload openai.Payload) string {
 	var choices []string
 	for _, choice := range payload.Data.Get("choices").Array() {
 		index := choice.Get("index").Int()
-		if delta := rawjson.Without(choice.Get("delta").Raw, "tool_calls", legacyCall, "role"); !isBlank(delta) {
-			choices = append(choices, `{"index":`+strconv.FormatInt(index, 10)+`,"delta":`+r.choice(index).show(delta)+`,"finish_reason":null}`)
+		if delta := withoutCallsAndRole(choice.Get("delta").Raw); !isBlank(delta) {
+			choices = append(choices, openChoice(index, r.choice(index).show(delta)))
 		}
 	}
 	if len(choices) == 0 {
 		return ""
 	}
 	return r.first.chunk(choices...)
+}
+
+func withoutCallsAndRole(delta string) string {
+	return rawjson.Without(delta, "tool_calls", legacyCall, "role")
+}
+
+func openChoice(index int64, delta string) string {
+	return `{"index":` + strconv.FormatInt(index, 10) + `,"delta":` + delta + `,"finish_reason":null}`
 }
 
 func isBlank(delta string) bool {
@@ -128,7 +167,9 @@ func (r *relay) heldText(envelope string) string {
 	r.first = cmp.Or(r.first, headerOf(envelope))
 	var out strings.Builder
 	for _, event := range r.held {
-		out.WriteString(r.withoutCalls(openai.ReadEvent(event)))
+		if !event.onlyArguments {
+			out.WriteString(r.withoutCalls(openai.ReadEvent(event.Event)))
+		}
 	}
 	r.held = nil
 	return out.String()

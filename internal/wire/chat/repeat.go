@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/retake-dev/retake/internal/wire"
 )
 
 // pattern is a chunk that only added to the text or to a call's arguments, with
@@ -17,6 +19,8 @@ type pattern struct {
 	// add takes what fills the gap: a JSON string that is not empty. It reports
 	// false, and changes nothing, if that needs a closer look.
 	add func(quoted string) bool
+	// textDelta is the chunk's delta if the gap is in the text, and empty if it is in arguments.
+	textDelta string
 }
 
 const paddingKey = `"obfuscation":`
@@ -33,23 +37,26 @@ func newPattern(chunk string, value gjson.Result, add func(string) bool) pattern
 	return p
 }
 
-// take adds a chunk that fits the pattern, and reports whether it did.
-func (p *pattern) take(chunk string) bool {
-	rest, fits := strings.CutPrefix(chunk, p.before)
-	if !fits || p.add == nil {
-		return false
+// take adds an event that fits the pattern, and returns what fills its gap. For any other it returns "".
+func (p *pattern) take(event wire.Event) string {
+	rest, fits := strings.CutPrefix(event.Data, p.before)
+	if !fits || p.add == nil || event.Name != "" {
+		return ""
 	}
 	quoted, rest := cutString(rest)
 	if rest, fits = strings.CutPrefix(rest, p.after); !fits || len(quoted) <= len(`""`) {
-		return false
+		return ""
 	}
 	if p.afterPadding != "" {
 		var padding string
 		if padding, rest = cutString(rest); padding == "" {
-			return false
+			return ""
 		}
 	}
-	return rest == p.afterPadding && p.add(quoted)
+	if rest != p.afterPadding || !p.add(quoted) {
+		return ""
+	}
+	return quoted
 }
 
 // cutString cuts a valid JSON string off the start of text, or nothing.
@@ -76,10 +83,12 @@ func (a *assembler) learn(chunk string, choices []gjson.Result) pattern {
 	delta := choices[0].Get("delta")
 	if text := delta.Get("content"); text.Str != "" && onlyAdds(delta, "content") {
 		entry := a.content.entries[len(a.content.entries)-1].fields["text"]
-		return newPattern(chunk, text, func(quoted string) bool {
+		p := newPattern(chunk, text, func(quoted string) bool {
 			entry.text = append(entry.text, quoted[1:len(quoted)-1])
 			return true
 		})
+		p.textDelta = delta.Raw
+		return p
 	}
 	fragments := delta.Get("tool_calls").Array()
 	if len(fragments) != 1 || hasStrayCalls(delta) || !onlyAdds(delta, "tool_calls") || !hasOnly(fragments[0], "index", "function") {

@@ -36,10 +36,11 @@ test-all: $(SUITES)
 test-modules:
 	set -e; for module in $(MODULES); do go -C $$module test -timeout 15m ./...; done
 
-# What runs concurrently, under the race detector. It slows SQLite too much for the wide test matrices.
+# What runs concurrently, under the race detector. It slows SQLite too much for the other tests.
 test-race:
-	go test -race -timeout 15m -skip 'Mixed|NoFork|Withholding|EditsOf|MessageReplaces|ArgsAnd|Signed|FixingABug|Demo' \
-		./internal/e2e ./internal/codemode ./internal/mcpserver
+	go test -race -timeout 15m ./internal/mcpserver
+	go test -race -timeout 15m ./internal/e2e \
+		-run 'Concurrent|Subagent|AtOnce|TwoScripts|ScriptReplays|Serve|Beside|Streams|Shutdown|Confirmation|Cancel|Events|Samples|DebugsAnother'
 
 # The targets for disk space, which hold on any machine.
 test-space:
@@ -112,7 +113,7 @@ fuzz:
 	done
 
 bench: node_modules/.package-lock.json
-	go test ./bench -run '^$$' -bench .
+	go test ./bench -run '^$$' -bench . -benchtime 1x -timeout 60m
 
 # Needs micromamba and Node. bench/govcr/go.mod pins go-vcr.
 install-peers:

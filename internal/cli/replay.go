@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,10 @@ import (
 )
 
 func init() { commands = append(commands, replayCommand) }
+
+// ballastBytes are never touched, and so take no memory. They put off the first
+// garbage collections, which a short replay would spend a sixth of its time on.
+const ballastBytes = 32 << 20
 
 func replayCommand(a *app) *cobra.Command {
 	var flags replayFlags
@@ -57,6 +62,7 @@ diverged from the recording, 4 stopped by policy.`,
 			case asJSON && !plan && !sampled:
 				return run.Usagef("--json goes with --plan, --samples or --check, as a replay's stdout is its program's; `retake inspect last --json` shows the fork")
 			}
+			defer runtime.KeepAlive(make([]byte, ballastBytes))
 			engine, err := a.engine()
 			if err != nil {
 				return err

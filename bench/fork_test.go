@@ -17,20 +17,23 @@ import (
 )
 
 // BenchmarkFork times `retake replay --driver loop` from its start until its
-// first live request has arrived, for a fork at the last call of a run.
+// first live request has arrived. The fork at call 100 is of the same long run,
+// or of one that ends there and so has less to load.
 func BenchmarkFork(b *testing.B) {
 	runs, built := airlineRuns(b), programs{retake: build(b, "cmd/retake")}
-	short, long := forkAtEnd(b, built, joinedRun(b, runs, 100)), forkAtEnd(b, built, joinedRun(b, runs, 1000))
-	scaling{short: "100", long: "1000", rounds: 41, most: 3}.measure(b, short, long)
+	short, long := forker(b, built, joinedRun(b, runs, 100)), forker(b, built, joinedRun(b, runs, 1000))
+	target := scaling{short: "100", long: "1000", rounds: 41, most: 3}
+	b.Run("same run", func(b *testing.B) { target.measure(b, long(100), long(1000)) })
+	b.Run("short run", func(b *testing.B) { target.measure(b, short(100), long(1000)) })
 }
 
-// forkAtEnd records a run, and returns a function that forks it and reports the wait.
-func forkAtEnd(b *testing.B, built programs, t transcript) func() time.Duration {
+// forker records a run. For a call, counted from 1, it gives a function that forks there and reports the wait.
+func forker(b *testing.B, built programs, t transcript) func(call int) func() time.Duration {
 	l, calls := newLane(b, recordContender, built), callsOf(t)
 	l.process = l.start(l, calls)
 	l.play(l.process, calls)
 	l.stop()
-	id, step := lastModelStep(b, l.dir+"/store")
+	id, steps := modelSteps(b, l.dir+"/store")
 
 	type arrival struct {
 		at   time.Time
@@ -46,28 +49,30 @@ func forkAtEnd(b *testing.B, built programs, t transcript) func() time.Duration 
 	}))
 	b.Cleanup(upstream.Close)
 	l.upstreamURL = upstream.URL
-	return func() time.Duration {
-		command := l.command(l.retake, "replay", id, "--from", fmt.Sprint(step), "--driver", "loop")
+	fork := func(call int) time.Duration {
+		command := l.command(l.retake, "replay", id, "--from", fmt.Sprint(steps[call-1]), "--driver", "loop")
 		began := time.Now()
 		if output, err := command.CombinedOutput(); err != nil || len(arrivals) == 0 {
 			b.Fatalf("the fork failed: %v\n%s", err, output)
 		}
 		first := <-arrivals
-		if !bytes.Contains(first.body, calls[len(calls)-1].history) {
+		if !bytes.Contains(first.body, calls[call-1].history) {
 			b.Fatalf("the fork did not send the recorded messages, but %.300s", first.body)
 		}
 		return first.at.Sub(began)
 	}
+	return func(call int) func() time.Duration { return func() time.Duration { return fork(call) } }
 }
 
-func lastModelStep(b *testing.B, dir string) (runID string, step int) {
+func modelSteps(b *testing.B, dir string) (runID string, steps []int) {
 	opened, err := store.Open(dir)
 	must(b, err)
 	defer opened.Close()
 	recorded, err := recording.Load(b.Context(), opened, "last")
 	must(b, err)
-	for _, steps := range recorded.Threads() {
-		step = max(step, slices.Max(steps))
+	for _, thread := range recorded.Threads() {
+		steps = append(steps, thread...)
 	}
-	return recorded.Run.ID, step
+	slices.Sort(steps)
+	return recorded.Run.ID, steps
 }

@@ -59,12 +59,14 @@ type Exchange struct {
 
 	// The rest belongs to the current model call. recorded is nil if it is live.
 	step, recorded *run.Step
-	recordedView   *conversation.View
-	shared         bool
-	diverted       *Diverted
-	calls          []*call
-	lastText       string
-	closed         bool
+	// observed is step, once its end has been told.
+	observed     *run.Step
+	recordedView *conversation.View
+	shared       bool
+	diverted     *Diverted
+	calls        []*call
+	lastText     string
+	closed       bool
 }
 
 // Open takes a request in. Only a replay refuses one.

@@ -13,6 +13,19 @@ import (
 // Record stores the reply of a live model call, with its tool calls. In a live
 // run it may be called again when more of the reply has come.
 func (ex *Exchange) Record(response *Response, reply *wire.Reply) error {
+	return ex.record(response, reply, true)
+}
+
+// RecordSoFar stores a live run's reply in which the model has said all, while
+// its usage and last event are still to come. Record must follow.
+func (ex *Exchange) RecordSoFar(response *Response, reply *wire.Reply) {
+	decoded := *response
+	// Half of a compressed stream could not be served again.
+	decoded.Encoded, decoded.Encoding = nil, ""
+	_ = ex.record(&decoded, reply, false)
+}
+
+func (ex *Exchange) record(response *Response, reply *wire.Reply, ended bool) error {
 	g := ex.gate
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -23,8 +36,9 @@ func (ex *Exchange) Record(response *Response, reply *wire.Reply) error {
 		g.observe(&served)
 		return nil
 	}
-	first := ex.step.EndedAt.IsZero()
+	savedBytes := ex.step.Exchange.Reply.Size
 	fill(ex.step, response)
+	ex.step.Exchange.Reply.Known = savedBytes
 	ex.noteLosses(response)
 	stored := ex.step.Exchange
 	stored.ReplyID, stored.Usage = strings.Clone(reply.ID), reply.Usage
@@ -36,7 +50,8 @@ func (ex *Exchange) Record(response *Response, reply *wire.Reply) error {
 	case stored.Outcome == run.Answered:
 		stored.Outcome, stored.Error = run.CutOff, "the reply ended before it was whole"
 	}
-	if g.lastFailure = stored.Error; first {
+	if g.lastFailure = stored.Error; ended && ex.observed != ex.step {
+		ex.observed = ex.step
 		g.observe(ex.step)
 	}
 	steps := []*run.Step{ex.step}

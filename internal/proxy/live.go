@@ -75,11 +75,13 @@ func (l *listener) hear(chunk []byte) {
 		reply := l.assembler.Reply()
 		calls := wire.Calls(reply.Items)
 		l.ready, l.finished = l.assembler.Ready(), reply.Complete
-		l.exchange.Ready(calls)
-		if reply.Complete {
-			// Some programs send their next request without reading on.
-			l.done(reply)
+		if !reply.Complete {
+			l.exchange.Ready(calls)
+			return
 		}
+		// Some programs take this for the end, and send their next request without reading on.
+		l.exchange.RecordSoFar(&l.download.Response, reply)
+		l.done(reply)
 	}
 }
 

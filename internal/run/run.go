@@ -159,6 +159,8 @@ type Body struct {
 	ID   int64  `json:"id"`
 	Size int    `json:"size"`
 	Data []byte `json:"-"`
+	// Known counts the leading bytes of Data that were saved as a body before, and need no new space.
+	Known int `json:"-"`
 }
 
 // NewBody returns an unsaved body.

@@ -57,6 +57,9 @@ func newDraftFrom[T any](known *stems, value *T) (*draft, error) {
 
 func (d *draft) addBody(b *run.Body) run.Body {
 	switch {
+	case 0 < b.Known && b.Known < len(b.Data):
+		d.bodies = append(d.bodies, draftBody{origin: b, parts: append(splitText(b.Data[:b.Known]), splitText(b.Data[b.Known:])...)})
+		return run.Body{ID: int64(len(d.bodies)), Size: len(b.Data)}
 	case len(b.Data) > 0:
 		body := draftBody{origin: b, stem: d.stems.take(b.Data)}
 		body.parts, body.mark = splitAfter(b.Data, body.stem)

@@ -53,13 +53,14 @@ func (g *gateway) runs() (runs []report.RunInfo) {
 	return runs
 }
 
-// expectRun checks that one run has been added, and waits for its end.
+// expectRun checks that one run has been added, and waits for its end. The plugin's
+// word, which names the agent, can come after the traffic has left the run at rest.
 func (g *gateway) expectRun(before int, agent string, status run.Status) report.RunInfo {
 	g.T.Helper()
 	var runs []report.RunInfo
 	g.await("the turn's run has ended", 30*time.Second, func() bool {
 		runs = g.runs()
-		return len(runs) > before && runs[0].Status != run.Running
+		return len(runs) > before && runs[0].Agent == agent && runs[0].Status != run.Running
 	})
 	if len(runs) != before+1 || runs[0].Agent != agent || runs[0].Status != status {
 		g.T.Fatalf("want one new run of %s that is %s, got %s", agent, status, run.JSON(runs[:len(runs)-before]))

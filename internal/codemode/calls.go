@@ -28,26 +28,25 @@ type endedCall struct {
 type calls struct {
 	box   *toolbox.Toolbox
 	info  toolbox.CallInfo
-	clock *clock
+	clock clock
 	queue chan *call
 	ended chan endedCall
-	// refused gets the error with which the gate stops a replay. The script never sees it.
-	refused  chan error
+	// abort ends the script at once, from any goroutine. The script never sees the error.
+	abort    func(error)
 	executed atomic.Bool
 
 	// The rest belongs to the script's goroutine.
 	made      []*call
 	argsBytes int
-	running   int
-	finished  []int
-	handled   map[int]bool
+	// started counts the first calls of made, which have been given to the gate or the queue.
+	started  int
+	running  int
+	finished []int
+	handled  map[int]bool
 }
 
-func newCalls(box *toolbox.Toolbox, info toolbox.CallInfo, clock *clock) *calls {
-	return &calls{
-		box: box, info: info, clock: clock, handled: map[int]bool{},
-		queue: make(chan *call, maxCalls), ended: make(chan endedCall, maxCalls), refused: make(chan error, 1),
-	}
+func newCalls(box *toolbox.Toolbox, info toolbox.CallInfo) *calls {
+	return &calls{box: box, info: info, handled: map[int]bool{}, queue: make(chan *call, maxCalls), ended: make(chan endedCall, maxCalls)}
 }
 
 func (c *calls) add(message worker.Message) (*call, error) {
@@ -62,7 +61,6 @@ func (c *calls) add(message worker.Message) (*call, error) {
 		return nil, toolbox.Failf(toolbox.InputInvalid, "the arguments of %s nest deeper than the limit of %d levels", made.name, run.MaxNesting)
 	}
 	c.made, c.running = append(c.made, made), c.running+1
-	c.queue <- made
 	return made, nil
 }
 
@@ -70,25 +68,47 @@ func (c *calls) arrive(ended endedCall) {
 	ended.result, c.running, c.finished = &ended.outcome, c.running-1, append(c.finished, ended.id)
 }
 
-// dispatch starts the calls that are added. stop cancels what is left, and waits for it.
+// start starts the calls that were added. If the script has only one call to wait
+// for, it is made here, as handing it to another thread takes as long as a quick tool.
+func (c *calls) start(ctx context.Context, alone bool) {
+	for _, made := range c.made[c.started:] {
+		if c.started++; !alone {
+			c.queue <- made
+		} else if finish := c.begin(ctx, made); finish != nil {
+			c.arrive(endedCall{made, finish(ctx)})
+		}
+	}
+}
+
+// begin takes a call to the gate. It returns nil if the script is at an end.
+func (c *calls) begin(ctx context.Context, made *call) func(context.Context) toolbox.Result {
+	if ctx.Err() != nil {
+		return nil
+	}
+	resume := c.clock.pause()
+	finish, executes, err := c.info.Begin(made.name, made.args)
+	if resume(); err != nil {
+		c.abort(err)
+		return nil
+	}
+	if executes {
+		c.executed.Store(true)
+	}
+	return finish
+}
+
+// dispatch runs the calls of the queue. stop cancels what is left, and waits for it.
 func (c *calls) dispatch(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(toolbox.WithCall(ctx, toolbox.CallInfo{Waiting: c.clock.pause}))
+	ctx, cancel := context.WithCancel(ctx)
 	var all sync.WaitGroup
 	all.Go(func() {
 		slots, previous := make(chan struct{}, maxAtOnce), make(chan struct{})
 		close(previous)
 		for made := range c.queue {
-			if slots <- struct{}{}; ctx.Err() != nil {
+			slots <- struct{}{}
+			finish := c.begin(ctx, made)
+			if finish == nil {
 				return
-			}
-			resume := c.clock.pause()
-			finish, executes, err := c.info.Begin(made.name, made.args)
-			if resume(); err != nil {
-				c.refused <- err
-				return
-			}
-			if executes {
-				c.executed.Store(true)
 			}
 			// Changes to files keep their order, so that each step's snapshot is its own,
 			// and a later call sees them.

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"time"
@@ -19,95 +18,103 @@ import (
 // process is a worker, seen from outside.
 type process struct {
 	command *exec.Cmd
-	stdin   io.WriteCloser
-	// lifeline is never written to. The worker ends when it closes.
-	lifeline *os.File
-	// messages is closed when the worker's output ends, and failure then says why.
-	messages chan worker.Message
-	failure  error
+	// stdin, stdout and lifeline are Retake's ends of the pipes. Nothing is
+	// written to lifeline: the worker ends when it closes.
+	stdin, stdout, lifeline *os.File
+	lines                   *bufio.Scanner
+	// alive is done once the worker has ended.
+	alive context.Context
 }
 
 func unavailable(cause error) error {
 	return toolbox.Failf(toolbox.NoCodeMode, "the worker for scripts cannot start: %v. Set Tools.CodeMode.Mode to on or off", cause)
 }
 
-func startProcess(start worker.Start) (*process, error) {
+// startProcess starts a worker, which is killed when ctx is done, since the
+// engine's own interrupt can be lost.
+func startProcess(ctx context.Context, start worker.Start) (*process, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, unavailable(err)
 	}
-	// A script's dates must not depend on where it is replayed.
-	p := &process{command: &exec.Cmd{Path: self, Args: []string{worker.Name}, Env: []string{"TZ=UTC"}}, messages: make(chan worker.Message, 64)}
-	watched, lifeline, err := os.Pipe()
-	if err != nil {
-		return nil, unavailable(err)
-	}
-	defer watched.Close()
-	// Standard error is the only further descriptor that every system passes on.
-	p.lifeline, p.command.Stderr = lifeline, watched
-	stdout, outErr := p.command.StdoutPipe()
-	p.stdin, err = p.command.StdinPipe()
-	if err = errors.Join(err, outErr); err == nil {
+	in, stdin, inErr := pipe()
+	stdout, out, outErr := pipe()
+	watched, lifeline, lifelineErr := pipe()
+	p := &process{stdin: stdin, stdout: stdout, lifeline: lifeline, lines: bufio.NewScanner(stdout)}
+	p.lines.Buffer(nil, run.MaxBodyBytes)
+	// A script's dates must not depend on where it is replayed. Standard error
+	// is the only further descriptor that every system passes on.
+	p.command = &exec.Cmd{Path: self, Args: []string{worker.Name}, Env: []string{"TZ=UTC"}, Stdin: in, Stdout: out, Stderr: watched}
+	if err = errors.Join(inErr, outErr, lifelineErr); err == nil {
 		err = p.command.Start()
 	}
-	if err != nil {
-		_ = lifeline.Close()
+	if closeAll(in, out, watched); err != nil {
+		closeAll(stdin, stdout, lifeline)
 		return nil, unavailable(err)
 	}
-	go p.read(stdout)
-	_ = worker.WriteStart(p.stdin, start) // A worker that is gone shows in messages.
+	alive, ended := context.WithCancel(context.Background())
+	p.alive = alive
+	release := context.AfterFunc(ctx, p.kill)
+	go func() {
+		_, _ = p.command.Wait(), release()
+		ended()
+	}()
+	_ = worker.WriteStart(stdin, start) // A worker that is gone shows in receive.
 	return p, nil
 }
 
-func (p *process) read(stdout io.Reader) {
-	defer close(p.messages)
-	lines := bufio.NewScanner(stdout)
-	lines.Buffer(nil, run.MaxBodyBytes)
-	for lines.Scan() {
-		var message worker.Message
-		if p.failure = json.Unmarshal(lines.Bytes(), &message); p.failure != nil {
-			return
-		}
-		p.messages <- message
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close()
 	}
-	p.failure = lines.Err()
 }
 
-func (p *process) send(event worker.Event) { _, _ = io.WriteString(p.stdin, run.JSON(event)+"\n") }
+func (p *process) send(event worker.Event) { _, _ = p.stdin.WriteString(run.JSON(event) + "\n") }
 
-// end kills the worker, since the engine's own interrupt can be lost.
+// receive waits for the messages that the worker next sends together.
+func (p *process) receive() (messages []worker.Message, err error) {
+	if p.lines.Scan() && json.Unmarshal(p.lines.Bytes(), &messages) == nil && len(messages) > 0 {
+		return messages, nil
+	}
+	if errors.Is(p.lines.Err(), bufio.ErrTooLong) {
+		return nil, toolbox.Failf(toolbox.ExecutionFailed, "the script's output or arguments passed %d MiB at once; pass less", run.MaxBodyBytes>>20)
+	}
+	p.kill()
+	return nil, p.lost()
+}
+
+func (p *process) kill() { _ = p.command.Process.Kill() }
+
 func (p *process) end() {
-	_ = p.command.Process.Kill()
-	for range p.messages {
-	}
-	_, _ = p.command.Wait(), p.lifeline.Close()
+	p.kill()
+	<-p.alive.Done()
+	closeAll(p.stdin, p.stdout, p.lifeline)
 }
 
-// lost explains why the messages have ended.
+// lost waits for the worker's end, and describes it.
 func (p *process) lost() error {
-	if errors.Is(p.failure, bufio.ErrTooLong) {
-		return toolbox.Failf(toolbox.ExecutionFailed, "the script's output or arguments passed %d MiB at once; pass less", run.MaxBodyBytes>>20)
-	}
-	p.end()
+	<-p.alive.Done()
 	return toolbox.Failf(toolbox.ExecutionFailed, "the script's worker ended before the script did (%v); the next script gets a new one", p.command.ProcessState)
 }
 
 // Probe returns nil if a worker starts and runs a script.
 func Probe(ctx context.Context) error {
-	p, err := startProcess(worker.Start{Tools: []worker.Tool{}})
+	limited, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	p, err := startProcess(limited, worker.Start{Tools: []worker.Tool{}})
 	if err != nil {
 		return err
 	}
 	defer p.end()
-	select {
-	case message := <-p.messages:
-		if message.Kind == worker.Return {
-			return nil
-		}
-		return unavailable(fmt.Errorf("it ended at once %s", message.Text))
-	case <-time.After(time.Minute):
-		return unavailable(errors.New("it did not answer"))
-	case <-ctx.Done():
+	switch messages, err := p.receive(); {
+	case ctx.Err() != nil:
 		return ctx.Err()
+	case limited.Err() != nil:
+		return unavailable(errors.New("it did not answer"))
+	case err != nil:
+		return unavailable(errors.New("it ended at once"))
+	case messages[0].Kind != worker.Return:
+		return unavailable(fmt.Errorf("it ended at once: %s", messages[0].Text))
 	}
+	return nil
 }

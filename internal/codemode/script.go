@@ -1,6 +1,7 @@
 package codemode
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -51,7 +52,7 @@ func (w *wait) sum() uint32 {
 }
 
 func newScript(box *toolbox.Toolbox, info toolbox.CallInfo, limits pragma) *script {
-	s := &script{calls: newCalls(box, info, newClock(limits.timeout())), limits: limits, journal: readJournal(info.Journal), waits: map[int]*wait{}, storeSizes: map[string]int{}}
+	s := &script{calls: newCalls(box, info), limits: limits, journal: readJournal(info.Journal), waits: map[int]*wait{}, storeSizes: map[string]int{}}
 	s.recorded, s.now, s.heard = s.journal.Ends, s.journal.Began, time.Now()
 	s.journal.Ends, s.journal.Stored = nil, map[string]json.RawMessage{}
 	return s
@@ -65,50 +66,76 @@ func (s *script) run(ctx context.Context, code string, tools []toolbox.Tool, sto
 	for key, value := range store {
 		s.resize(key, len(value))
 	}
-	if s.process, err = startProcess(start); err != nil {
+	// The calls are not told the cause, or one that is cut short could give it as its own failure.
+	stopped, stop := context.WithCancelCause(context.Background())
+	inner, cancel := context.WithCancel(toolbox.WithCall(ctx, toolbox.CallInfo{Waiting: s.clock.pause}))
+	s.abort = func(cause error) { stop(cause); cancel() }
+	defer s.abort(nil)
+	defer s.clock.start(s.limits.timeout(), func() { s.abort(s.timedOut()) })()
+	if s.process, err = startProcess(inner, start); err != nil {
 		return err
 	}
-	defer s.dispatch(ctx)()
+	defer s.dispatch(inner)()
 	defer s.process.end()
-	for idle := false; ; {
-		var due <-chan time.Time
-		if idle {
-			if s.returned && s.isOver() {
-				return nil
-			}
-			if len(s.waits) == 0 {
-				return toolbox.Failf(toolbox.ExecutionFailed, "the script waits for a promise that nothing can settle: no call or timer is left")
-			}
-			id, later := s.next()
-			if id != 0 {
-				s.deliver(id)
-				idle = false
-			} else if later > 0 {
-				due = time.After(later)
-			}
-		}
-		select {
-		case message, alive := <-s.process.messages:
-			if !alive {
-				return s.process.lost()
-			}
-			if idle = message.Kind == worker.Idle; message.Kind == worker.Done || message.Kind == worker.Failed {
-				return s.conclude(ctx, message)
-			}
-			err = s.take(message)
-		case <-due:
-		case ended := <-s.ended:
-			s.arrive(ended)
-		case err = <-s.refused:
-		case <-s.clock.timer.C:
-			err = s.timedOut()
-		case <-ctx.Done():
-			err = ctx.Err()
+	if err = s.takeTurns(inner); err != nil && inner.Err() != nil {
+		return cmp.Or(ctx.Err(), context.Cause(stopped))
+	}
+	return err
+}
+
+func (s *script) takeTurns(ctx context.Context) error {
+	unwatch := context.AfterFunc(s.process.alive, func() { s.abort(s.process.lost()) })
+	defer unwatch()
+	for {
+		messages, err := s.process.receive()
+		for i := 0; i < len(messages) && err == nil; i++ {
+			err = s.take(messages[i])
 		}
 		if err != nil {
 			return err
 		}
+		last := messages[len(messages)-1]
+		s.start(ctx, last.Kind == worker.Idle && len(s.waits) == 1)
+		switch {
+		case last.Kind == worker.Done || last.Kind == worker.Failed:
+			unwatch()
+			return s.conclude(ctx, last)
+		case last.Kind != worker.Idle:
+		case s.returned && s.isOver():
+			return nil
+		case len(s.waits) == 0:
+			return toolbox.Failf(toolbox.ExecutionFailed, "the script waits for a promise that nothing can settle: no call or timer is left")
+		default:
+			if err := s.deliverNext(ctx); err != nil {
+				return err
+			}
+		}
 	}
+}
+
+// deliverNext waits for the end of a call or a timer, and tells the script.
+func (s *script) deliverNext(ctx context.Context) error {
+	for ctx.Err() == nil {
+		for len(s.ended) > 0 {
+			s.arrive(<-s.ended)
+		}
+		id, later := s.next()
+		if id != 0 && ctx.Err() == nil {
+			s.deliver(id)
+			return nil
+		}
+		var due <-chan time.Time
+		if later > 0 {
+			due = time.After(later)
+		}
+		select {
+		case ended := <-s.ended:
+			s.arrive(ended)
+		case <-due:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
 }
 
 // isOver reports whether nothing is left that a script whose body has returned
@@ -219,17 +246,15 @@ func (s *script) deliver(id int) {
 // conclude lets the calls that are still under way end, as one that is cut
 // short would have an unknown outcome.
 func (s *script) conclude(ctx context.Context, last worker.Message) error {
-	for s.running > 0 {
+	for s.running > 0 && ctx.Err() == nil {
 		select {
 		case ended := <-s.ended:
 			s.arrive(ended)
-		case err := <-s.refused:
-			return err
-		case <-s.clock.timer.C:
-			return s.timedOut()
 		case <-ctx.Done():
-			return ctx.Err()
 		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	if last.Kind == worker.Done {
 		return nil

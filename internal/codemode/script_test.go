@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -65,6 +66,7 @@ func TestTheScriptAPI(t *testing.T) {
 		`let n = 0; await new Promise(r => setInterval(() => ++n == 3 && r())); return n`:                                   "3",
 		`const t = Date.now(); while (Date.now() < t + 2); return "waited"`:                                                 "waited",
 		`tools.fail({}); await Promise.allSettled([tools.fail({v: 1})])`:                                                    "Calls that failed, and that the script did not await:\n- fail {}: tool_access_denied: no",
+		`tools.fail().catch(text); try { await (async () => tools.fail())() } catch {}`:                                     "Error: tool_access_denied: no",
 		`return [typeof require, typeof fetch, typeof process, typeof std, typeof os, typeof __send].join()`:                strings.Repeat("undefined,", 5) + "undefined",
 		"// @exec: {\"max_output_tokens\": 1}\nreturn '😀'.repeat(20)":                                                       "😀😀\n[16 characters left out by max_output_tokens]\n😀😀",
 		`image("data:image/png;base64,` + dot + `"); return "shown"`:                                                        "shown",
@@ -107,14 +109,36 @@ func TestBadScriptsEndWithTheirCause(t *testing.T) {
 	}
 }
 
-func TestAKilledWorker(t *testing.T) {
-	s := newScript(&toolbox.Toolbox{}, toolbox.CallInfo{}, pragma{})
-	s.info.Begin = func(string, string) (func(context.Context) toolbox.Result, bool, error) {
-		return func(ctx context.Context) toolbox.Result { <-ctx.Done(); return toolbox.Result{} }, true, s.process.command.Process.Signal(os.Kill)
-	}
-	err := s.run(t.Context(), "await tools.a()", []toolbox.Tool{{Name: "a"}}, nil)
-	if err == nil || !strings.Contains(err.Error(), "worker ended before the script did") {
-		t.Errorf("got %v", err)
+// A call that is made alone takes another way than one among several.
+func TestAScriptEndsInTheMiddleOfACall(t *testing.T) {
+	for _, code := range []string{"await tools.a()", "await Promise.all([tools.a(), tools.a()])"} {
+		for want, end := range map[string]func(s *script, cancel func()){
+			"worker ended before the script did": func(s *script, _ func()) { _ = s.process.command.Process.Signal(os.Kill) },
+			"context canceled":                   func(_ *script, cancel func()) { cancel() },
+			"tool_timeout": func(s *script, _ func()) {
+				s.clock.mu.Lock()
+				defer s.clock.mu.Unlock()
+				s.clock.left = 0
+				s.clock.timer.Reset(0)
+			},
+		} {
+			ctx, cancel := context.WithCancel(t.Context())
+			s := newScript(&toolbox.Toolbox{}, toolbox.CallInfo{}, pragma{})
+			s.info.Begin = func(string, string) (func(context.Context) toolbox.Result, bool, error) {
+				return func(ctx context.Context) toolbox.Result {
+					end(s, cancel)
+					<-ctx.Done()
+					return toolbox.Result{Text: context.Cause(ctx).Error()}
+				}, true, nil
+			}
+			err := s.run(ctx, code, []toolbox.Tool{{Name: "a"}}, nil)
+			if cancel(); err == nil || !strings.Contains(err.Error(), want) || len(s.journal.Ends) > 0 {
+				t.Errorf("%s: got %v after the ends %v, want %s", code, err, s.journal.Ends, want)
+			}
+			if got := s.made[0].result.Text; got != context.Canceled.Error() {
+				t.Errorf("%s: the call ended with %q", code, got)
+			}
+		}
 	}
 }
 
@@ -140,15 +164,21 @@ func TestCallsRunAtOnceUpToTheLimit(t *testing.T) {
 }
 
 func TestWaitingForAPersonStopsTheClock(t *testing.T) {
-	c := newClock(time.Hour)
-	first, second := c.pause(), c.pause()
-	first()
-	if c.timer.Stop() {
-		t.Error("the clock runs while a person is asked")
-	}
-	if second(); !c.timer.Stop() {
-		t.Error("the clock stands after the answer")
-	}
+	synctest.Test(t, func(t *testing.T) {
+		for _, asked := range []time.Duration{time.Second, time.Hour} {
+			var c clock
+			began, expired := time.Now(), make(chan time.Time)
+			c.start(time.Minute, func() { expired <- time.Now() })
+			time.Sleep(time.Second)
+			first, second := c.pause(), c.pause()
+			first()
+			time.Sleep(asked)
+			second()
+			if got := (<-expired).Sub(began); got != time.Minute+asked {
+				t.Errorf("with a pause of %s, a minute ended after %s", asked, got)
+			}
+		}
+	})
 }
 
 const schema = `{"type": "object", "required": ["kind"], "$defs": {"node": {"properties": {"next": {"$ref": "#/$defs/node"}}}}, "properties": {

@@ -55,7 +55,7 @@ const (
 	Failed Kind = "failed"
 )
 
-// Message is one line that a worker writes.
+// Message is what a worker says. Each line that it writes is an array of them.
 type Message struct {
 	Kind Kind `json:"kind"`
 	// ID numbers calls and timers together, from 1.

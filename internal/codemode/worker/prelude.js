@@ -19,20 +19,29 @@
   let now = 0;
   let over = false;
 
-  /** @type {string[]} */
-  const unsent = [];
+  let unsent = "";
+  let unsentCount = 0;
+
+  /** Returns the line of all that is unsent. @param {string} last */
+  function takeLine(last) {
+    const line = over ? "" : `[${unsent}${last}]\n`;
+    unsent = "";
+    unsentCount = 0;
+    return line;
+  }
+
+  /** Calls travel with the end of the turn, as each write wakes Retake. @param {string} json */
+  function sendLater(json) {
+    if (++unsentCount < 64 && unsent.length + json.length < 2 ** 16) unsent += `${json},`;
+    else write(takeLine(json));
+  }
 
   /**
-   * Calls travel with the end of the turn, as each write wakes Retake. Output
-   * goes at once, so that a script which then hangs still shows it.
+   * Output goes at once, so that a script which then hangs still shows it.
    * @param {{kind: string} & Record<string, unknown>} message
    */
   function send(message) {
-    if (over) return;
-    unsent.push(stringify(message));
-    if (unsent.length >= 64 || (message.kind !== "call" && message.kind !== "handle")) {
-      write(unsent.splice(0).join("\n"));
-    }
+    write(takeLine(stringify(message)));
   }
 
   /** @param {{kind: string} & Record<string, unknown>} message */
@@ -74,31 +83,30 @@
     }
   }
 
-  // Awaiting a subclass goes through then, which is how a failure that nobody looks at is known.
   /** @extends {Promise<unknown>} */
   class Pending extends Promise {
     id = 0;
-    /** @override */
-    static get [Symbol.species]() {
-      return Promise;
-    }
-    /** @override @param {any} fulfilled @param {any} rejected @returns {Promise<any>} */
-    // biome-ignore lint/suspicious/noThenProperty: it is a promise.
-    then(fulfilled, rejected) {
-      send({ kind: "handle", id: this.id });
-      return super.then(fulfilled, rejected);
-    }
   }
+  // Await and then both ask a promise for its constructor, which is how a failure that nobody looks at is known.
+  Object.defineProperty(Pending.prototype, "constructor", {
+    get() {
+      sendLater(`{"kind":"handle","id":${this.id | 0}}`);
+      return Promise;
+    },
+  });
+
+  /** Adds a property that JSON leaves out. @param {object} object @param {string} key @param {unknown} value */
+  const hide = (object, key, value) => Object.defineProperty(object, key, { value, writable: true, configurable: true });
 
   /** @param {Result} result */
   function scriptValue({ text, data, images }) {
     if (data === undefined && !images) return text;
     if (data !== undefined && (typeof data !== "object" || data === null)) return data;
     const value = data ?? {};
-    for (const [key, extra] of Object.entries({ text, data: value, images: images ?? [] })) {
-      if (!(key in value)) Object.defineProperty(value, key, { value: extra, writable: true, configurable: true });
-    }
-    return Object.defineProperty(value, "toString", { value: () => text, writable: true, configurable: true });
+    if (!("text" in value)) hide(value, "text", text);
+    if (!("data" in value)) hide(value, "data", value);
+    if (!("images" in value)) hide(value, "images", images ?? []);
+    return hide(value, "toString", () => text);
   }
 
   /** @param {string} name @param {unknown} args */
@@ -116,7 +124,7 @@
       });
     });
     pending.id = id;
-    send({ kind: "call", id, name, text });
+    sendLater(`{"kind":"call","id":${id},"name":${stringify(name)},"text":${stringify(text ?? "")}}`);
     return pending;
   }
 
@@ -250,7 +258,7 @@
         fail(error);
       }
     },
-    rest: () => void send({ kind: "idle" }),
+    rest: () => takeLine('{"kind":"idle"}'),
   };
   Object.defineProperty(global, "__host", { value: host });
 })(globalThis);

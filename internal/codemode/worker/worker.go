@@ -20,13 +20,10 @@ const preludeLine = 20_000
 
 func init() {
 	if len(os.Args) > 0 && os.Args[0] == Name {
-		go func() {
-			// This read ends when Retake does. The script may be in a loop that nothing else ends.
-			_, _ = os.Stderr.Read(make([]byte, 1))
-			os.Exit(1)
-		}()
-		serve(os.Stdin, os.Stdout)
-		os.Exit(0)
+		go serve(os.Stdin, os.Stdout)
+		// This read ends when Retake does. The script may be in a loop that nothing else ends.
+		_, _ = os.Stderr.Read(make([]byte, 1))
+		os.Exit(1)
 	}
 }
 
@@ -52,7 +49,7 @@ func serve(in io.Reader, out io.Writer) {
 			failure.Line = script.LineNumber
 		}
 	}
-	_ = json.NewEncoder(out).Encode(failure)
+	_ = json.NewEncoder(out).Encode([]Message{failure})
 }
 
 // execute returns only when the engine itself gives up. Retake ends a worker whose script is done.
@@ -66,12 +63,14 @@ func execute(readLine func() string, out io.Writer) error {
 		return err
 	}
 	vm.SetMemoryLimit(MemoryLimit)
-	// Only strings cross, so that no value's references need counting.
-	if err := vm.RegisterHostFunc("__send", func(args []any) (any, error) {
-		line, _ := args[0].(string)
-		_, err := io.WriteString(out, line+"\n")
-		return nil, err
-	}); err != nil {
+	// Only strings cross, so that no references need counting.
+	write := func(value any) (err error) {
+		if line, _ := value.(string); line != "" {
+			_, err = io.WriteString(out, line)
+		}
+		return err
+	}
+	if err := vm.RegisterHostFunc("__send", func(args []any) (any, error) { return nil, write(args[0]) }); err != nil {
 		return err
 	}
 	// The script starts on the wrapper's line, so that its line numbers hold.
@@ -80,16 +79,21 @@ func execute(readLine func() string, out io.Writer) error {
 			return err
 		}
 	}
-	for entry := "__host.start"; ; entry = "__host.deliver" {
-		if _, err := vm.Call(entry, readLine()); err != nil {
+	var start, deliver, rest quickjs.Value
+	for name, function := range map[string]*quickjs.Value{"start": &start, "deliver": &deliver, "rest": &rest} {
+		if *function, err = vm.EvalValue("__host."+name, quickjs.EvalGlobal); err != nil {
 			return err
 		}
-		for jobs := 1; jobs > 0; {
-			if jobs, err = vm.ExecutePendingJobs(); err != nil {
-				return err
-			}
+	}
+	for entry := start; ; entry = deliver {
+		if _, err := entry.Call(quickjs.UndefinedValue, readLine()); err != nil {
+			return err
 		}
-		if _, err := vm.Call("__host.rest"); err != nil {
+		if _, err := vm.ExecutePendingJobs(); err != nil {
+			return err
+		}
+		last, err := rest.Call(quickjs.UndefinedValue)
+		if err = errors.Join(err, write(last)); err != nil {
 			return err
 		}
 	}

@@ -96,7 +96,8 @@
   });
 
   /** Adds a property that JSON leaves out. @param {object} object @param {string} key @param {unknown} value */
-  const hide = (object, key, value) => Object.defineProperty(object, key, { value, writable: true, configurable: true });
+  const hide = (object, key, value) =>
+    Object.defineProperty(object, key, { value, writable: true, configurable: true });
 
   /** @param {Result} result */
   function scriptValue({ text, data, images }) {

@@ -19,6 +19,12 @@ func (a *app) engine() (*replay.Engine, error) {
 	return engine, engine.StoreError
 }
 
+// recordingEngine is engine for a command that begins runs, and so may begin a store.
+func (a *app) recordingEngine() (*replay.Engine, error) {
+	a.mayCreateStore = true
+	return a.engine()
+}
+
 // engines serves requests that run at once: each gets an engine of its own, on
 // the one store and the config as it is then.
 func (a *app) engines() (func() (*replay.Engine, error), error) {
@@ -42,7 +48,7 @@ func (a *app) storelessEngine() (*replay.Engine, error) {
 		Warn: a.warn, Say: func(message string) { a.say("%s", message) }, Watch: a.watch, Invite: a.invite,
 	}
 	engine.Home, _ = config.Home() // Loading the config has found it.
-	for _, name := range []string{"config.json", "store", sealKeyName, "serve.json", "serve.token", "api.token"} {
+	for _, name := range []string{"config.json", "store", sealKeyName, "serve.json", "serve.token", "api.token", linksFolder} {
 		engine.Own = append(engine.Own, filepath.Join(engine.Home, name))
 	}
 	for _, path := range []string{a.configFile, a.storeDir} {

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
 
 	"github.com/retake-dev/retake/internal/config"
@@ -67,9 +66,12 @@ Forks that you start there have this shell's environment, with its keys.`,
 			}
 			fmt.Fprintln(a.stdout, link)
 			if !stayClosed && !access.Shared {
-				browser.Stdout, browser.Stderr = nil, nil
 				// The link is there for a machine that has no browser.
-				go func() { _ = browser.OpenURL(link) }()
+				if forget, err := openInBrowser(link); err != nil {
+					a.warn(fmt.Sprintf("no browser is opened: %v. Open the link yourself", err))
+				} else {
+					defer forget()
+				}
 			}
 			return servePage(ctx, listener, service)
 		},

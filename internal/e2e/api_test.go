@@ -126,6 +126,15 @@ func TestAnotherSiteGetsNothing(t *testing.T) {
 	}
 }
 
+func TestWhatIsNotThereIsAnErrorLikeAnyOther(t *testing.T) {
+	t.Parallel()
+	a := record(t, agent{}, "calc x").api()
+	a.Contains(a.call(404, http.MethodGet, "/rnus", nil).Get("detail").Str, "no route /api/v1/rnus", "openapi.json")
+	a.Contains(a.call(405, http.MethodGet, "/runs/last/forks", nil).Get("detail").Str, "takes POST, not GET")
+	a.Contains(a.call(405, http.MethodDelete, "/config", nil).Get("detail").Str, "takes GET, PATCH")
+	a.Contains(a.call(404, http.MethodGet, "/runs/nothing/events", nil).Get("detail").Str, "nothing")
+}
+
 func TestAnotherMachineStartsNoCommand(t *testing.T) {
 	t.Parallel()
 	a := record(t, agent{}, "calc x").api()

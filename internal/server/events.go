@@ -20,7 +20,9 @@ func init() {
 	routes = append(routes, func(s *Server) {
 		sse.Register(s.api, get(apiPrefix+"/events", "watchRuns", "Stream the newest runs, and each again when it changes"),
 			map[string]any{"run": report.RunInfo{}, "end": End{}}, s.watchRuns)
-		sse.Register(s.api, get(apiPrefix+"/runs/{run}/events", "watchRun", "Stream a run until it ends. A step is sent again when it changes"),
+		watchRun := get(apiPrefix+"/runs/{run}/events", "watchRun", "Stream a run until it ends. A step is sent again when it changes")
+		watchRun.Middlewares = huma.Middlewares{s.requireRun}
+		sse.Register(s.api, watchRun,
 			map[string]any{"run": report.RunInfo{}, "steps": report.Inspection{}, "output": Output{}, "questions": Questions{}, "end": End{}}, s.watchRun)
 	})
 }
@@ -102,10 +104,20 @@ type watchQuery struct {
 	From int `query:"from" minimum:"0" doc:"The first step to send"`
 }
 
+// requireRun answers before the stream begins, as that fixes the status at 200.
+func (s *Server) requireRun(ctx huma.Context, next func(huma.Context)) {
+	_, err := s.Store.RunID(ctx.Context(), ctx.Param("run"))
+	if status, ok := errors.AsType[huma.StatusError](withStatus(notFound(err))); ok {
+		_ = huma.WriteErr(s.api, ctx, status.GetStatus(), status.Error())
+		return
+	}
+	next(ctx)
+}
+
 func (s *Server) watchRun(ctx context.Context, in *watchQuery, sender sse.Sender) {
 	engine, found, err := s.open(ctx, in.Run)
-	if status, ok := errors.AsType[huma.StatusError](withStatus(err)); ok {
-		_ = sender.Data(End{status.Error()})
+	if err != nil {
+		_ = sender.Data(End{err.Error()})
 		return
 	}
 	w := &watcher{Server: s, id: found.ID, rules: engine.Rules(), next: in.From, sent: map[int]string{}, questions: run.JSON(Questions{[]Question{}})}

@@ -39,7 +39,25 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusUnauthorized, "send the header Authorization: Bearer TOKEN, with the server's Server.Token, or else the token of the link that it prints")
 		return
 	}
+	if _, pattern := s.mux.Handler(r); pattern == "" {
+		s.refuseRoute(w, r)
+		return
+	}
 	s.mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), localKey{}, !s.Access.Shared && isLocal(r))))
+}
+
+// refuseRoute stands in for the mux, which would answer in plain text.
+func (s *Server) refuseRoute(w http.ResponseWriter, r *http.Request) {
+	allowed := strings.Join(slices.DeleteFunc([]string{http.MethodGet, http.MethodPost, http.MethodPatch}, func(method string) bool {
+		_, pattern := s.mux.Handler(&http.Request{Method: method, URL: r.URL})
+		return pattern == ""
+	}), ", ")
+	if allowed == "" {
+		refuse(w, http.StatusNotFound, "there is no route "+r.URL.Path+"; "+apiPrefix+"/openapi.json lists them")
+		return
+	}
+	w.Header().Set("Allow", allowed)
+	refuse(w, http.StatusMethodNotAllowed, r.URL.Path+" takes "+allowed+", not "+r.Method)
 }
 
 func refuse(w http.ResponseWriter, status int, reason string) {

@@ -14,20 +14,22 @@ import (
 
 	"github.com/retake-dev/retake/internal/policy"
 	"github.com/retake-dev/retake/internal/replay"
+	"github.com/retake-dev/retake/internal/report"
 	"github.com/retake-dev/retake/internal/run"
 )
 
 // replayFlags are the flags that say how a run is replayed.
 type replayFlags struct {
-	flags                         *pflag.FlagSet
-	request                       replay.Request
-	policies, mocks, fields       []string
-	onMiss, driver                string
+	flags *pflag.FlagSet
+	spec  report.ForkSpec
+	yes   bool
+	// A spec's maps would hide a flag that is given twice, and its texts name no files.
+	policies, mocks               []string
 	system, message, args, result string
 }
 
 func (f *replayFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.request.From, "from", "", "fork at `CKP`: a checkpoint id, a step number or tool:NAME[#n]")
+	flags.StringVar(&f.spec.From, "from", "", "fork at `CKP`: a checkpoint id, a step number or tool:NAME[#n]")
 	f.registerForAnyCheckpoint(flags)
 	flags.StringVar(&f.message, "message", "", "replace the user's `TEXT` where a turn begins, or add it before any other model call")
 	flags.StringVar(&f.args, "args", "", "give the checkpoint's tool call these arguments, as `JSON` or @file")
@@ -39,15 +41,15 @@ func (f *replayFlags) registerForAnyCheckpoint(flags *pflag.FlagSet) {
 	f.flags, flags.SortFlags = flags, false
 	flags.StringArrayVar(&f.policies, "tool-policy", nil, "`[TOOL=]POLICY` for one tool, a glob or all: reuse_result, re_execute, mock_result, manual_confirm or forbid_replay")
 	flags.StringArrayVar(&f.mocks, "mock-tool", nil, "`TOOL=DATA` mocks a tool with JSON, text or @file")
-	flags.StringVar(&f.onMiss, "on-miss", "", "`ANSWER` for a call with no recorded result: stop, nearest, error or execute")
-	flags.StringVar(&f.driver, "driver", "", "`DRIVER` is program (start the command again), loop (go on without it) or attach (wait for a running server)")
-	flags.BoolVar(&f.request.Continue, "continue", false, "go on after the next answer: loop feeds the later recorded user turns, attach waits for more")
-	flags.BoolVar(&f.request.AcceptChanges, "accept-changes", false, "serve the history by position, even where requests differ")
-	flags.StringVar(&f.request.Edit.Model, "model", "", "go on with model `M`")
-	flags.StringVar(&f.request.Provider, "provider", "", "go on with provider `ID` of the config, which may speak another protocol")
+	flags.StringVar(&f.spec.OnMiss, "on-miss", "", "`ANSWER` for a call with no recorded result: stop, nearest, error or execute")
+	flags.StringVar(&f.spec.Driver, "driver", "", "`DRIVER` is program (start the command again), loop (go on without it) or attach (wait for a running server)")
+	flags.BoolVar(&f.spec.Continue, "continue", false, "go on after the next answer: loop feeds the later recorded user turns, attach waits for more")
+	flags.BoolVar(&f.spec.AcceptChanges, "accept-changes", false, "serve the history by position, even where requests differ")
+	flags.StringVar(&f.spec.Model, "model", "", "go on with model `M`")
+	flags.StringVar(&f.spec.Provider, "provider", "", "go on with provider `ID` of the config, which may speak another protocol")
 	flags.StringVar(&f.system, "system", "", "replace the system prompt with `TEXT` or @file")
-	flags.StringArrayVar(&f.fields, "set", nil, "set `PATH=VALUE` in each live request, as in temperature=0")
-	flags.BoolVar(&f.request.Yes, "yes", false, "approve the built-in tools' permission prompts, and commands without a sandbox; it never answers for your tools")
+	flags.StringArrayVar(&f.spec.Set, "set", nil, "set `PATH=VALUE` in each live request, as in temperature=0")
+	flags.BoolVar(&f.yes, "yes", false, "approve the built-in tools' permission prompts, and commands without a sandbox; it never answers for your tools")
 }
 
 // parseWith also takes the run, and the command after --, from the arguments.
@@ -67,31 +69,14 @@ func (f *replayFlags) parseWith(command *cobra.Command, args []string) (replay.R
 }
 
 func (f *replayFlags) parse() (request replay.Request, err error) {
-	request = f.request
-	for _, name := range []string{"from", "model", "provider"} {
+	for _, name := range []string{"from", "model", "provider", "driver", "on-miss"} {
 		if f.flags.Changed(name) && strings.TrimSpace(f.flags.Lookup(name).Value.String()) == "" {
 			return request, run.Usagef("--%s is empty; give it a value, or leave it out", name)
 		}
 	}
-	if err := f.parseRules(&request.Rules); err != nil {
-		return request, err
-	}
-	if f.flags.Changed("driver") {
-		if request.Driver, err = run.Parse("driver", f.driver, run.Drivers); err != nil {
-			return request, err
-		}
-	}
-	for _, flag := range f.fields {
-		field, err := replay.ParseField(flag)
-		if err != nil {
-			return request, err
-		}
-		request.Edit.Set = append(request.Edit.Set, field)
-	}
+	spec := f.spec
 	if f.flags.Changed("message") {
-		if request.Edit.Message = &f.message; strings.TrimSpace(f.message) == "" {
-			return request, run.Usagef("--message is empty; give the text that the user should have written")
-		}
+		spec.Message = &f.message
 	}
 	data := func(name, value string) *string {
 		if !f.flags.Changed(name) {
@@ -101,11 +86,19 @@ func (f *replayFlags) parse() (request replay.Request, err error) {
 		err = cmp.Or(err, readErr)
 		return &text
 	}
-	request.Edit.System, request.Args, request.Result = data("system", f.system), data("args", f.args), data("result", f.result)
+	spec.System, spec.Args, spec.Result = data("system", f.system), data("args", f.args), data("result", f.result)
+	if err != nil {
+		return request, err
+	}
+	if request, err = spec.Request(""); err != nil {
+		return request, err
+	}
+	request.Yes = f.yes
+	err = f.addToolFlags(&request.Rules)
 	return request, err
 }
 
-func (f *replayFlags) parseRules(rules *policy.Rules) (err error) {
+func (f *replayFlags) addToolFlags(rules *policy.Rules) error {
 	for _, flag := range f.policies {
 		if err := rules.AddPolicy(flag); err != nil {
 			return err
@@ -117,17 +110,11 @@ func (f *replayFlags) parseRules(rules *policy.Rules) (err error) {
 			return run.Usagef("--mock-tool %q is not TOOL=DATA; to mock without data, use --tool-policy %s=mock_result", flag, flag)
 		}
 		data, err := textOrFile("--mock-tool "+tool, value)
-		if err == nil && run.TooDeep(data) {
-			err = run.Usagef("--mock-tool %s nests deeper than the limit of %d levels", tool, run.MaxNesting)
-		}
 		if err = cmp.Or(err, rules.AddMock(strings.TrimSpace(tool), data)); err != nil {
 			return err
 		}
 	}
-	if f.flags.Changed("on-miss") {
-		rules.OnMiss, err = run.Parse("--on-miss answer", f.onMiss, policy.MissAnswers)
-	}
-	return err
+	return nil
 }
 
 // textOrFile returns a flag's value, or the text of the file that @path names.

@@ -92,7 +92,7 @@ func TestAStopTellsTheClientItsOwnWaysOn(t *testing.T) {
 	d := record(t, agent{}, "query a", "save x").debugger()
 	missed := object{"run": d.id, "from": "1", "args": `{"v":"b"}`, "toolPolicies": object{"query": "reuse_result"}}
 	miss, forbidden := d.call(false, "fork", missed), d.call(false, "fork", object{"run": d.id, "from": "3"})
-	d.Contains(miss, `mocks: {"query":`, `onMiss: "error" or "nearest"`)
+	d.Contains(miss, `mocks: {"query":`, `onMiss: "error"`, `onMiss: "nearest"`)
 	if strings.Contains(miss+forbidden, " --") || strings.Contains(miss, "Only the user") || strings.Contains(forbidden, "To go on") {
 		t.Errorf("the advice is not for this client:\n%s\n%s", miss, forbidden)
 	}

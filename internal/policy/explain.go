@@ -10,10 +10,11 @@ import (
 
 // Explain says why a call stops a replay, and which flags would let it go on.
 func (r *Rules) Explain(c Choice, s Situation, d Decision) string {
+	ways := r.waysOn(c, s, d.Cause)
 	if r.Delegated {
-		return "stopped at " + explainToAgent(c, s, d.Cause)
+		return "stopped at " + explainToAgent(c, d.Cause, ways)
 	}
-	return "stopped at " + r.explain(c, s, d, r.waysOn(c, s, d.Cause))
+	return "stopped at " + r.explain(c, s, d, ways)
 }
 
 // Foretell says why a call would stop the forks of a batch, before any has started.
@@ -21,7 +22,7 @@ func (r *Rules) Explain(c Choice, s Situation, d Decision) string {
 func (r *Rules) Foretell(c Choice, s Situation, d Decision, avoidable bool) string {
 	ways := r.waysOn(c, s, d.Cause)
 	if avoidable {
-		ways = append(ways, [2]string{policyFlag(c.Tool, run.ForbidReplay), "start all the same, and count the forks that call it apart"})
+		ways = append(ways, way{flag: policyFlag(c.Tool, run.ForbidReplay), meaning: "start all the same, and count the forks that call it apart"})
 	}
 	return r.explain(c, s, d, ways)
 }
@@ -42,27 +43,20 @@ func causeOf(c Choice, cause Cause) string {
 const OnlyTheUser = "Only the user can change a policy of forbid_replay or manual_confirm, or answer a question: in Replay.Tools of their config, or by running the fork in their terminal."
 
 // explainToAgent names only the ways on that an agent has, as the debugger's arguments.
-func explainToAgent(c Choice, s Situation, cause Cause) string {
-	text := causeOf(c, cause) + ".\n"
-	switch {
-	case (cause == Forbidden || cause == NeedsConfirm) && c.Origin > FromFlag:
-		return text + OnlyTheUser
-	case cause == Container:
-		return text + `To go on, add driver: "loop"`
-	}
-	text += "To go on, add one of:\n  mocks: " + run.JSON(map[string]string{c.Tool: "a result"})
-	if s.Lookup == Found {
-		text += "\n  toolPolicies: " + run.JSON(map[string]run.Policy{c.Tool: run.ReuseResult})
-	}
-	if cause == Miss || cause == NotAvailable {
-		if text += "\n  onMiss: \"error\""; s.HasNearest {
-			text += ` or "nearest"`
+func explainToAgent(c Choice, cause Cause, ways []way) string {
+	var arguments string
+	for _, way := range ways {
+		if way.argument != "" {
+			arguments += "\n  " + way.argument
 		}
 	}
-	return text
+	if arguments == "" || (cause == Forbidden || cause == NeedsConfirm) && c.Origin > FromFlag {
+		return causeOf(c, cause) + ".\n" + OnlyTheUser
+	}
+	return causeOf(c, cause) + ".\nTo go on, add one of:" + arguments
 }
 
-func (r *Rules) explain(c Choice, s Situation, d Decision, ways [][2]string) string {
+func (r *Rules) explain(c Choice, s Situation, d Decision, ways []way) string {
 	var text strings.Builder
 	text.WriteString(causeOf(c, d.Cause))
 	switch {
@@ -78,40 +72,47 @@ func (r *Rules) explain(c Choice, s Situation, d Decision, ways [][2]string) str
 	text.WriteString(".\nTo go on, add one of:")
 	width := 0
 	for _, way := range ways {
-		width = max(width, len(way[0]))
+		width = max(width, len(way.flag))
 	}
 	for _, way := range ways {
-		fmt.Fprintf(&text, "\n  %-*s  %s", width, way[0], way[1])
+		fmt.Fprintf(&text, "\n  %-*s  %s", width, way.flag, way.meaning)
 	}
 	return text.String()
 }
 
-func (r *Rules) waysOn(c Choice, s Situation, cause Cause) [][2]string {
-	var ways [][2]string
-	add := func(when bool, flag, meaning string) {
+// way is a way to go on from a stop.
+type way struct {
+	flag, meaning string
+	// argument is the same for the debugger, or empty if an agent may not go this way.
+	argument string
+}
+
+func (r *Rules) waysOn(c Choice, s Situation, cause Cause) (ways []way) {
+	add := func(when bool, flag, meaning, argument string) {
 		if when {
-			ways = append(ways, [2]string{flag, meaning})
+			ways = append(ways, way{flag, meaning, argument})
 		}
 	}
 	flag := func(policy run.Policy) string { return policyFlag(c.Tool, policy) }
+	reuse := "toolPolicies: " + run.JSON(map[string]run.Policy{c.Tool: run.ReuseResult})
 	mayRun := !s.Absent && (s.Place != InHistory || r.Offline) && (!r.Batch || c.Level != run.ExternalIrreversible)
 	if strings.HasPrefix(c.Tool, OpaquePrefix) {
-		add(s.Lookup == Found, flag(run.ReuseResult), "hand the program the recorded reply")
-		add(s.Place != InHistory && cause != Irreversible, flag(run.ReExecute), "send the request")
+		add(s.Lookup == Found, flag(run.ReuseResult), "hand the program the recorded reply", reuse)
+		add(s.Place != InHistory && cause != Irreversible, flag(run.ReExecute), "send the request", "")
 		return ways
 	}
 	if cause == Container {
-		add(mayRun, flag(run.ReExecute), "run it again, up to the checkpoint")
-		add(true, "--driver loop", "go on from the checkpoint without the program")
+		add(mayRun, flag(run.ReExecute), "run it again, up to the checkpoint", "")
+		add(true, "--driver loop", "go on from the checkpoint without the program", `driver: "loop"`)
 		return ways
 	}
 	missed := slices.Contains([]Cause{Miss, NotAvailable}, cause)
-	add(s.Lookup == Found, flag(run.ReuseResult), "use the recorded result")
-	add(missed && s.HasNearest, "--on-miss nearest", "use the result of the most similar recorded call")
-	add(missed, "--on-miss error", "tell the model that the call failed")
-	add(true, flag(run.MockResult), "pretend that it ran; --mock-tool gives the result")
-	add(mayRun, flag(run.ReExecute), "really run it")
-	add(s.Own && !s.Remote && cause == NeedsConfirm && c.Origin == FromDefault && (c.Tool == "Exec" || c.Tool == "WriteStdin"), "--yes", "run commands without the sandbox")
-	add(cause == UnknownOutcome, "PassThrough in Replay.Tools", "if this tool only carries structured output")
+	add(s.Lookup == Found, flag(run.ReuseResult), "use the recorded result", reuse)
+	add(missed && s.HasNearest, "--on-miss nearest", "use the result of the most similar recorded call", `onMiss: "nearest"`)
+	add(missed, "--on-miss error", "tell the model that the call failed", `onMiss: "error"`)
+	add(true, flag(run.MockResult), "pretend that it ran; --mock-tool gives the result", "mocks: "+run.JSON(map[string]string{c.Tool: "a result"}))
+	add(mayRun, flag(run.ReExecute), "really run it", "")
+	add(s.Own && !s.Remote && cause == NeedsConfirm && c.Origin == FromDefault && (c.Tool == "Exec" || c.Tool == "WriteStdin"), "--yes", "run commands without the sandbox", "")
+	add(cause == UnknownOutcome, "PassThrough in Replay.Tools", "if this tool only carries structured output", "")
 	return ways
 }

@@ -65,6 +65,9 @@ func (r *Rules) AddPolicy(flag string) error {
 
 // AddMock sets the result that tools of this name or glob return when mocked.
 func (r *Rules) AddMock(tool, data string) error {
+	if run.TooDeep(data) {
+		return run.Usagef("the mock of %s nests deeper than the limit of %d levels", tool, run.MaxNesting)
+	}
 	return addOnce(&r.Mocks, "--mock-tool", tool, data)
 }
 

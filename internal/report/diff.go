@@ -124,14 +124,6 @@ func Diff(ctx context.Context, st *store.Store, a, b *recording.Recording, rules
 	return c, err
 }
 
-// DiffParent loads the run that a fork is compared with when no other is named.
-func DiffParent(ctx context.Context, st *store.Store, fork *recording.Recording) (*recording.Recording, error) {
-	if fork.Run.ParentID == "" {
-		return nil, run.Usagef("%s is no fork, so it has no parent to compare with; name a second run", fork.Run.ID)
-	}
-	return recording.Load(ctx, st, fork.Run.ParentID)
-}
-
 func divergence(parting *diff.Parting) *Divergence {
 	if parting == nil {
 		return nil

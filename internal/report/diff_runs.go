@@ -6,6 +6,7 @@ import (
 
 	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/replay"
+	"github.com/retake-dev/retake/internal/run"
 )
 
 // DiffRuns compares the runs that two references name. With no second one, it
@@ -15,12 +16,12 @@ func DiffRuns(ctx context.Context, e *replay.Engine, first, second string) (*Com
 	if err != nil {
 		return nil, err
 	}
-	var a *recording.Recording
 	if second == "" {
-		a, err = DiffParent(ctx, e.Store, b)
-	} else {
-		a, err = recording.Load(ctx, e.Store, first)
+		if first = b.Run.ParentID; first == "" {
+			return nil, run.Usagef("%s is no fork, so it has no parent to compare with; name a second run", b.Run.ID)
+		}
 	}
+	a, err := recording.Load(ctx, e.Store, first)
 	if err != nil {
 		return nil, err
 	}

@@ -80,9 +80,6 @@ func (s ForkSpec) addRules(rules *policy.Rules) (err error) {
 		}
 	}
 	for tool, data := range s.Mocks {
-		if run.TooDeep(data) {
-			return run.Usagef("the mock of %s nests deeper than the limit of %d levels", tool, run.MaxNesting)
-		}
 		if err := rules.AddMock(tool, data); err != nil {
 			return err
 		}

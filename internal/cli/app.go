@@ -21,6 +21,8 @@ type app struct {
 	configFile, storeDir  string
 	// storeServer is set, and storeDir empty, if the store is no folder.
 	storeServer storeServer
+	// mayCreateStore is set by the commands that can store a first run.
+	mayCreateStore bool
 	// workspace is the current folder when empty.
 	workspace string
 	// parsed says that the command line was understood.

@@ -56,7 +56,7 @@ type tour struct {
 }
 
 func (a *app) demo(ctx context.Context) error {
-	engine, err := a.engine()
+	engine, err := a.recordingEngine()
 	if err != nil {
 		return err
 	}

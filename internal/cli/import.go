@@ -73,6 +73,7 @@ func (a *app) importFiles(ctx context.Context, files []string) (*report.Import, 
 			return nil, run.Usagef("%w\nNothing was imported.", err)
 		}
 	}
+	a.mayCreateStore = true
 	stored, err := a.openStore()
 	if err != nil {
 		return nil, err

@@ -53,7 +53,7 @@ confirmation.`,
 }
 
 func (a *app) serveToolbox(ctx context.Context, transport mcp.Transport, options replay.BenchOptions) error {
-	engine, err := a.engine()
+	engine, err := a.recordingEngine()
 	if err != nil {
 		return err
 	}

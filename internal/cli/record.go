@@ -25,7 +25,7 @@ and Retake exits as it does.`,
 				return run.Usagef("record needs a command, as in: retake record -- python agent.py")
 			}
 			// A broken disk must not keep the agent from running.
-			engine, err := a.engine()
+			engine, err := a.recordingEngine()
 			if engine == nil || run.ExitCode(err) == run.ExitUsage {
 				return err
 			}

@@ -66,7 +66,7 @@ func (a *app) prompt(args []string) (string, error) {
 }
 
 func (a *app) runAgent(ctx context.Context, task replay.Task) error {
-	engine, err := a.engine()
+	engine, err := a.recordingEngine()
 	if engine == nil || run.ExitCode(err) == run.ExitUsage {
 		return err
 	}

@@ -66,7 +66,7 @@ const plainHTTP = "Retake speaks plain HTTP, so tokens, keys and runs cross the 
 
 // serve runs the standing proxy. forPerson adds to the log what to do next.
 func (a *app) serve(ctx context.Context, options serve.Options, forPerson bool) (err error) {
-	if options.Engine, err = a.engine(); err != nil {
+	if options.Engine, err = a.recordingEngine(); err != nil {
 		return err
 	}
 	options.Home, options.Log, options.Metrics = options.Engine.Home, a.log, serve.NewMetrics()

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/retake-dev/retake/internal/config"
+	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/store"
 )
 
@@ -43,6 +44,10 @@ func (a *app) placeStore() error {
 
 func (a *app) connectStore() (*store.Store, error) {
 	if a.storeDir != "" {
+		// A mistyped folder must not pass for a store that is empty and well.
+		if !a.mayCreateStore && !store.Exists(a.storeDir) {
+			return nil, run.Usagef("found no store in %s; check --store or %s. To begin one there:\n  %s -- YOUR_AGENT", a.storeDir, storeVariable, a.commandLine("record"))
+		}
 		return store.Open(a.storeDir)
 	}
 	home, err := config.Home()

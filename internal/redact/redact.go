@@ -115,7 +115,7 @@ func (r *Redactor) replace(name, text string) string {
 // find returns the secrets of a plain text in order, with those that overlap
 // made one. name is the JSON key whose value the text is, if any.
 func (r *Redactor) find(name, text string) []span {
-	spans := slices.Concat(findShapes(text), findLabelled(name, text))
+	spans := slices.Concat(findShapes(text), findLabelled(name, text), findCookies(name, text), findInProse(text))
 	for i, s := range spans {
 		// A value has one marker, or a reply and the request that repeats it would differ.
 		spans[i].kind = cmp.Or(r.everywhere.kinds[text[s.start:s.end]], s.kind)

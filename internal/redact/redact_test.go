@@ -52,8 +52,12 @@ func TestSecretsGoAsPeopleWriteThem(t *testing.T) {
 		random: {
 			"NEXTAUTH_SECRET=@", "PAGERDUTY_TOKEN=@", "CURSOR_API_KEY=@", "SECRET_KEY_BASE=@", "API_KEY_2=@", `os.environ["API_KEY"] = "@"`,
 			`api_key: str = "@"`, "Authorization: Token @", "authorization: bearer @", `{"Authorization":"Token @"}`, "/maps?key=@&a=1", "/blob?a=1&sig=@",
+			"Cookie: theme=dark; sid=@; lang=en-US", "< set-cookie: sid=@; Path=/app/v2beta1; Domain=eu-1.example.com", "curl --cookie 'sid=@' localhost",
+			`{"Cookie":"a=1; sid=@"}`, `{"set-cookie":["sid=@; HttpOnly"]}`, `document.cookie = "sid=@"`, "HTTP_COOKIE=sid=@",
+			"My API key is @.", "API key: @", "**Access Key:** `@`", "the token for the staging server is @, thanks", "Use access token @ there",
 		},
 		"s3cr3t-pw":           {`'password' => '@'`, `password := "@"`, "**Password:** @", "Server=db;Pwd=@;", "<password>@</password>", "curl -s -u admin:@ localhost"},
+		"hunter2!":            {"my password is @", `The password for the admin is "@".`, "Change the password to @, please", "log in as ada with password @ (twice)", "Your new password is: @"},
 		"abc123&x(y;z":        {"DB_PASSWORD=@\r\nPORT=80", "export DB_PASSWORD=@"},
 		"correct horse waits": {"DB_PASSWORD=\"@\"\n"},
 		"*s3cr3t!":            {`{"password":"@"}`},
@@ -100,6 +104,10 @@ func TestWhatOnlyLooksSecretStays(t *testing.T) {
 		"-----BEGIN " + "PRIVATE KEY----- marks a key", "commit 3f786850e387550fdab836ed7e6dc881de23001b", "password: $uperVar", "if password == other1234:",
 		"PASSWORD=getpass()", "DB_PASSWORD=$(cat pw1.txt)", `DB_PASSWORD="$HOME/pw1"`, "DB_PASSWORD=<your-password>", `password: "{{ vault_pw1 }}"`, `"password": "%DB_PW1%"`,
 		"nextToken: " + random, "password: str = None", "curl -u $USER:$PASS host", "<password>${env.PW}</password>", "git+ssh://git@host/x",
+		"Cookie: theme=dark; lang=en-US", "Cookie: sid=${SESSION_ID_1}", "the cookie policy=strict", "Set-Cookie: sid=; Max-Age=0",
+		`the password is "incorrect"`, "the password is base64-encoded", "Your password is 8-characters long", "the password is argon2id hashed", "password reset2024 failed",
+		"send the password to ada1@example.com", "pass the password to sha256(x)", "the token is ERC20-compatible", "the public key is " + random, "the primary key is " + random,
+		"the access token PerRPCCredentials adds", "the next page token is " + random, "the token is 0x" + strings.Repeat("a1", 20),
 	} {
 		if got := Text(text); got != text {
 			t.Errorf("%q became %q", text, got)

@@ -29,6 +29,8 @@ type app struct {
 	parsed bool
 	store  *store.Store
 	config *config.Config
+	// home is known once the config is loaded.
+	home string
 	// log, if set, gets the warnings.
 	log *slog.Logger
 }
@@ -59,14 +61,14 @@ func (a *app) configFor(workspace string) (*config.Config, error) {
 	if a.config != nil {
 		warned = a.config.Warnings
 	}
-	home, err := config.Home()
-	if err != nil {
+	var err error
+	if a.home, err = config.Home(); err != nil {
 		return nil, err
 	}
 	if workspace, err = filepath.Abs(workspace); err != nil {
 		return nil, err
 	}
-	if a.config, err = config.Load(config.Sources{Home: home, Workspace: workspace, File: a.configFile}); err != nil {
+	if a.config, err = config.Load(config.Sources{Home: a.home, Workspace: workspace, File: a.configFile}); err != nil {
 		return nil, err
 	}
 	for _, warning := range a.config.Warnings {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/retake-dev/retake/internal/analysis/upkeep"
-	"github.com/retake-dev/retake/internal/config"
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/report"
 	"github.com/retake-dev/retake/internal/run"
@@ -61,16 +59,9 @@ func (a *app) checkStore(ctx context.Context, repair bool) (report.StoreCheck, e
 	checked, err := stored.Check(ctx)
 	// Writing to a damaged database could make it worse.
 	if repair = repair && len(checked.Database) == 0; repair && err == nil {
-		home, _ := config.Home() // Opening the store has found it.
-		err = errors.Join(stored.SetAside(ctx, checked.BadPieces), upkeep.ForgetSnapshots(home))
+		err = errors.Join(stored.SetAside(ctx, checked.BadPieces), upkeep.ForgetSnapshots(a.home))
 	}
 	return report.CheckOf(checked, repair), err
-}
-
-// storeFolder returns where the store is, unless it is on a server.
-func (a *app) storeFolder() string {
-	home, _ := config.Home() // Loading the config has found it.
-	return cmp.Or(a.storeDir, filepath.Join(home, "store"))
 }
 
 func (a *app) showStoreCheck(screen *display.Screen, check report.StoreCheck) {

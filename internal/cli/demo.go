@@ -60,11 +60,7 @@ func (a *app) demo(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	home, err := config.Home()
-	if err != nil {
-		return err
-	}
-	folder, err := demo.NewFolder(cmp.Or(a.storeDir, home))
+	folder, err := demo.NewFolder(cmp.Or(a.storeDir, a.home))
 	if err != nil {
 		return fmt.Errorf("the demo has no folder to work in: %w. Give one with --store", err)
 	}

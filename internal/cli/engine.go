@@ -3,7 +3,6 @@ package cli
 import (
 	"path/filepath"
 
-	"github.com/retake-dev/retake/internal/config"
 	"github.com/retake-dev/retake/internal/demo"
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/replay"
@@ -44,10 +43,9 @@ func (a *app) storelessEngine() (*replay.Engine, error) {
 		return nil, err
 	}
 	engine := &replay.Engine{
-		Config: loaded, ConfigFor: a.configFor, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, DemoModel: demo.Model(),
+		Home: a.home, Config: loaded, ConfigFor: a.configFor, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, DemoModel: demo.Model(),
 		Warn: a.warn, Say: func(message string) { a.say("%s", message) }, Watch: a.watch, Invite: a.invite,
 	}
-	engine.Home, _ = config.Home() // Loading the config has found it.
 	for _, name := range []string{"config.json", "store", sealKeyName, "serve.json", "serve.token", "api.token", linksFolder} {
 		engine.Own = append(engine.Own, filepath.Join(engine.Home, name))
 	}

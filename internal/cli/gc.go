@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/retake-dev/retake/internal/analysis/upkeep"
-	"github.com/retake-dev/retake/internal/config"
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/report"
 	"github.com/retake-dev/retake/internal/run"
@@ -110,7 +109,7 @@ func (a *app) collect(ctx context.Context, refs []string, options gcOptions) err
 		}
 		options.Runs = append(options.Runs, id)
 	}
-	options.Home, _ = config.Home() // Opening the store has found it.
+	options.Home = a.home
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	result, err := upkeep.Collect(ctx, stored, options.Options)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"runtime"
 
 	"github.com/spf13/cobra"
@@ -131,12 +130,7 @@ func (a *app) startReplay(ctx context.Context, engine *replay.Engine, prepared *
 	if a.say("%s", counts.replayed(shared)); !prepared.Stored() {
 		next = [2]string{a.commandLine("inspect", parent), "Choose a checkpoint to fork from"}
 	}
-	code := run.ExitCode(err)
-	if errors.Is(err, context.Canceled) {
-		code = exitInterrupted
-	} else if err != nil {
-		a.say("%v", err)
-	}
+	code := a.conclude(err)
 	if check.Command != "" && code != exitInterrupted {
 		code = a.checkFork(ctx, engine, check, trial.Ended{Run: fork, Err: err, View: view})
 	}

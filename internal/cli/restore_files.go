@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/retake-dev/retake/internal/config"
 	"github.com/retake-dev/retake/internal/display"
 	"github.com/retake-dev/retake/internal/recording"
 	"github.com/retake-dev/retake/internal/report"
@@ -94,15 +93,11 @@ func (r *rewrite) plan(ctx context.Context, live *run.Run, target []run.Snapshot
 	if info, err := os.Stat(live.Workspace); err != nil || !info.IsDir() {
 		return nil, run.Usagef("the workspace %s is gone; put the folder back there first", live.Workspace)
 	}
-	home, err := config.Home()
-	if err != nil {
-		return nil, err
-	}
 	versions, err := r.versions(ctx, live, target)
 	if err != nil {
 		return nil, err
 	}
-	options := workspace.Options{Dir: live.Workspace, Home: home, Exclude: []string{cmp.Or(r.storeDir, home)}}
+	options := workspace.Options{Dir: live.Workspace, Home: r.home, Exclude: []string{cmp.Or(r.storeDir, r.home)}}
 	return workspace.NewPlan(ctx, r.store, options, versions)
 }
 

@@ -35,11 +35,16 @@ func Main(args []string) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	switch {
-	case errors.Is(err, context.Canceled):
-		return exitInterrupted
-	case err != nil && !a.parsed:
+	if err != nil && !a.parsed {
 		err = run.Usagef("%w\nSee `%s --help`.", err, command.CommandPath())
+	}
+	return a.conclude(err)
+}
+
+// conclude says what went wrong, unless the user interrupted, and returns the exit code.
+func (a *app) conclude(err error) int {
+	if errors.Is(err, context.Canceled) {
+		return exitInterrupted
 	}
 	if err != nil {
 		a.say("%v", err)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"io"
 	"strings"
 
@@ -78,12 +77,7 @@ func (a *app) runAgent(ctx context.Context, task replay.Task) error {
 	if live == nil {
 		return err
 	}
-	code := run.ExitCode(err)
-	if errors.Is(err, context.Canceled) {
-		code = exitInterrupted
-	} else if err != nil {
-		a.say("%v", err)
-	}
+	code := a.conclude(err)
 	if engine.StoreError == nil {
 		a.say("recorded %s (%s): %s", live.ID, live.Status, counts.recorded())
 		hints := [][2]string{{a.commandLine("inspect", live.ID), "See its steps"}}

@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 
-	"github.com/retake-dev/retake/internal/config"
 	"github.com/retake-dev/retake/internal/run"
 	"github.com/retake-dev/retake/internal/store"
 )
@@ -42,22 +42,18 @@ func (a *app) placeStore() error {
 	return err
 }
 
+// storeFolder returns where the store is, unless it is on a server.
+func (a *app) storeFolder() string { return cmp.Or(a.storeDir, filepath.Join(a.home, "store")) }
+
 func (a *app) connectStore() (*store.Store, error) {
-	if a.storeDir != "" {
+	switch {
+	case a.storeServer.url != "":
+		return store.OpenURL(a.storeServer.url, filepath.Join(a.home, sealKeyName))
+	case a.storeDir != "" && !a.mayCreateStore && !store.Exists(a.storeDir):
 		// A mistyped folder must not pass for a store that is empty and well.
-		if !a.mayCreateStore && !store.Exists(a.storeDir) {
-			return nil, run.Usagef("found no store in %s; check --store or %s. To begin one there:\n  %s -- YOUR_AGENT", a.storeDir, storeVariable, a.commandLine("record"))
-		}
-		return store.Open(a.storeDir)
+		return nil, run.Usagef("found no store in %s; check --store or %s. To begin one there:\n  %s -- YOUR_AGENT", a.storeDir, storeVariable, a.commandLine("record"))
 	}
-	home, err := config.Home()
-	if err != nil {
-		return nil, err
-	}
-	if a.storeServer.url != "" {
-		return store.OpenURL(a.storeServer.url, filepath.Join(home, sealKeyName))
-	}
-	return store.Open(filepath.Join(home, "store"))
+	return store.Open(a.storeFolder())
 }
 
 // wholeStoreFlag returns --store in a form that holds in any folder, and without a password.

@@ -67,7 +67,7 @@ Forks that you start there have this shell's environment, with its keys.`,
 			fmt.Fprintln(a.stdout, link)
 			if !stayClosed && !access.Shared {
 				// The link is there for a machine that has no browser.
-				if forget, err := openInBrowser(link); err != nil {
+				if forget, err := a.openInBrowser(link); err != nil {
 					a.warn(fmt.Sprintf("no browser is opened: %v. Open the link yourself", err))
 				} else {
 					defer forget()
@@ -87,11 +87,10 @@ func (a *app) pageAccess(address string) (serve.Access, error) {
 	if err != nil {
 		return serve.Access{}, err
 	}
-	home, _ := config.Home() // Loading the config has found it.
 	if serve.IsLoopback(address) {
-		return serve.PersonalAccess(home)
+		return serve.PersonalAccess(a.home)
 	}
-	return serve.ConfiguredAccess(loaded, home, address)
+	return serve.ConfiguredAccess(loaded, a.home, address)
 }
 
 func (a *app) newService(access serve.Access) (*server.Server, error) {
@@ -100,8 +99,7 @@ func (a *app) newService(access serve.Access) (*server.Server, error) {
 		return nil, err
 	}
 	options := server.Options{Store: a.store, Engines: engines, Access: access, Log: a.log, Spell: a.commandLine}
-	home, _ := config.Home() // Opening the store has found it.
-	options.Config = config.Sources{Home: home, File: a.configFile}
+	options.Config = config.Sources{Home: a.home, File: a.configFile}
 	if options.Config.Workspace, err = filepath.Abs(a.workspace); err != nil {
 		return nil, err
 	}

@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/pkg/browser"
-
-	"github.com/retake-dev/retake/internal/config"
 )
 
 // linksFolder, in the home, has a page for each `retake ui` that opened a browser.
@@ -26,9 +24,8 @@ const redirectPage = `<!doctype html>
 
 // openInBrowser hands the link over in a private file, since it holds the token and
 // every user of the machine can read a command line. forget removes the file.
-func openInBrowser(link string) (forget func(), err error) {
-	home, _ := config.Home() // Loading the config has found it.
-	folder, err := filepath.Abs(filepath.Join(home, linksFolder))
+func (a *app) openInBrowser(link string) (forget func(), err error) {
+	folder, err := filepath.Abs(filepath.Join(a.home, linksFolder))
 	if err != nil {
 		return nil, err
 	}

@@ -85,7 +85,7 @@ func (s ForkSpec) addRules(rules *policy.Rules) (err error) {
 		}
 	}
 	if s.OnMiss != "" {
-		rules.OnMiss, err = run.Parse("answer to a miss", s.OnMiss, policy.MissAnswers)
+		rules.OnMiss, err = run.Parse("on-miss answer", s.OnMiss, policy.MissAnswers)
 	}
 	return err
 }

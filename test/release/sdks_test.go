@@ -69,6 +69,7 @@ func TestNpmPackages(t *testing.T) {
 	}
 	for _, name := range []string{"tool-sdk", "openclaw-plugin"} {
 		wantAll(t, project.read("node_modules/@retake/"+name+"/dist/LICENSE"), "Apache License")
+		wantAll(t, project.read("node_modules/@retake/"+name+"/README.md"), "# @retake/"+name)
 	}
 
 	// The plugin's one import from its host, which is too large to install for it.

@@ -69,7 +69,7 @@ func closeAll(files ...*os.File) {
 	}
 }
 
-func (p *process) send(event worker.Event) { _, _ = p.stdin.WriteString(run.JSON(event) + "\n") }
+func (p *process) send(event worker.Event) { _ = worker.WriteEvent(p.stdin, event) }
 
 // receive waits for the messages that the worker next sends together.
 func (p *process) receive() (messages []worker.Message, err error) {

@@ -232,15 +232,14 @@ func (s *script) deliver(id int) {
 	if len(s.recorded) > 0 {
 		s.now, s.recorded = s.journal.Began+s.recorded[0].After, s.recorded[1:]
 	}
-	s.journal.Ends = append(s.journal.Ends, ending{id, s.now - s.journal.Began, w.sum()})
 	event := worker.Event{ID: id, Now: s.now}
 	if w.call != nil {
-		event.Result = w.call.result
+		result := *w.call.result
+		event.Text, result.Text = result.Text, ""
+		event.Result, w.call.result.Data, w.call.result.Images = result, nil, nil
 	}
 	s.process.send(event)
-	if w.call != nil {
-		w.call.result.Data, w.call.result.Images = nil, nil
-	}
+	s.journal.Ends = append(s.journal.Ends, ending{id, s.now - s.journal.Began, w.sum()})
 }
 
 // conclude lets the calls that are still under way end, as one that is cut

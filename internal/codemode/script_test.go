@@ -77,6 +77,16 @@ func TestTheScriptAPI(t *testing.T) {
 	}
 }
 
+func TestTextArrivesAsItIs(t *testing.T) {
+	const odd = "\uFEFF12\n\x00\"\\n\r\n😀\u2028<"
+	got := runner(t, testTool("say", func(_ context.Context, args anyArgs) (toolbox.Result, error) {
+		return toolbox.Result{Text: args.V.(string)}, nil
+	}))(`return await tools.say({v: ""}) + await tools.say({v: ` + run.JSON(odd) + `}) + await tools.say({v: "é"})`)
+	if got.Text != odd+"é" {
+		t.Errorf("got %q", got.Text)
+	}
+}
+
 func TestBadScriptsEndWithTheirCause(t *testing.T) {
 	execute := runner(t)
 	const brief = "// @exec: {\"timeout_ms\": 100}\n"

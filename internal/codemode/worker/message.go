@@ -10,7 +10,7 @@ const Name = "retake-script"
 // MemoryLimit is the most that a script may allocate, in bytes.
 const MemoryLimit = 256 << 20
 
-// Start is the first line that a worker reads. All that could differ between two
+// Start is what a worker reads first. All that could differ between two
 // runs of a script comes in through Start and Event.
 type Start struct {
 	Code  string                     `json:"-"`
@@ -31,8 +31,10 @@ type Tool struct {
 type Event struct {
 	ID  int   `json:"id"`
 	Now int64 `json:"now"`
-	// Result is a toolbox.Result, and is absent for a timer.
+	// Result is a toolbox.Result without its text, and is absent for a timer.
 	Result any `json:"result,omitempty"`
+	// Text is the result's text. It travels as it is, since the engine reads JSON slowly.
+	Text string `json:"-"`
 }
 
 // Kind says what a Message is.

@@ -247,9 +247,10 @@
         })
         .catch(fail);
     },
-    /** @param {string} line */
-    deliver(line) {
+    /** @param {string} line @param {string} text */
+    deliver(line, text) {
       const event = parse(line);
+      if (event.result) event.result.text = text;
       const resume = waiting.get(event.id);
       waiting.delete(event.id);
       now = Math.max(now, event.now);

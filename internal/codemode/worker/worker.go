@@ -5,8 +5,10 @@ import (
 	_ "embed"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 
 	"modernc.org/quickjs"
@@ -27,23 +29,36 @@ func init() {
 	}
 }
 
-// WriteStart sends a worker its script, on a line of its own, and all the rest.
-func WriteStart(w io.Writer, start Start) error {
-	encoder := json.NewEncoder(w)
-	return errors.Join(encoder.Encode(start.Code), encoder.Encode(start))
+// WriteStart sends a worker its script.
+func WriteStart(w io.Writer, start Start) error { return writeInput(w, start, start.Code) }
+
+// WriteEvent sends a worker the end of a call or a timer.
+func WriteEvent(w io.Writer, event Event) error { return writeInput(w, event, event.Text) }
+
+// writeInput writes, at once, a line with the size of text, a line of JSON, and text.
+func writeInput(w io.Writer, value any, text string) error {
+	encoded, err := json.Marshal(value)
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%d\n%s\n%s", len(text), encoded, text)
+	}
+	return err
+}
+
+// readInput ends the worker if Retake is gone.
+func readInput(in *bufio.Reader) (encoded, text string) {
+	line, _ := in.ReadString('\n')
+	size, sizeErr := strconv.Atoi(strings.TrimSpace(line))
+	encoded, lineErr := in.ReadString('\n')
+	raw := make([]byte, size)
+	if _, err := io.ReadFull(in, raw); errors.Join(sizeErr, lineErr, err) != nil {
+		os.Exit(1)
+	}
+	return encoded, string(raw)
 }
 
 func serve(in io.Reader, out io.Writer) {
-	reader := bufio.NewReader(in)
-	readLine := func() string {
-		line, err := reader.ReadString('\n')
-		if err != nil {
-			os.Exit(1)
-		}
-		return line
-	}
 	failure := Message{Kind: Failed}
-	if err := execute(readLine, out); err != nil {
+	if err := execute(bufio.NewReader(in), out); err != nil {
 		failure.Text = err.Error()
 		if script, ok := errors.AsType[*quickjs.Error](err); ok {
 			failure.Line = script.LineNumber
@@ -53,11 +68,8 @@ func serve(in io.Reader, out io.Writer) {
 }
 
 // execute returns only when the engine itself gives up. Retake ends a worker whose script is done.
-func execute(readLine func() string, out io.Writer) error {
-	var code string
-	if err := json.Unmarshal([]byte(readLine()), &code); err != nil {
-		return err
-	}
+func execute(in *bufio.Reader, out io.Writer) error {
+	settings, code := readInput(in)
 	vm, err := quickjs.NewVM()
 	if err != nil {
 		return err
@@ -85,15 +97,19 @@ func execute(readLine func() string, out io.Writer) error {
 			return err
 		}
 	}
-	for entry := start; ; entry = deliver {
-		if _, err := entry.Call(quickjs.UndefinedValue, readLine()); err != nil {
-			return err
-		}
+	if _, err := start.Call(quickjs.UndefinedValue, settings); err != nil {
+		return err
+	}
+	for {
 		if _, err := vm.ExecutePendingJobs(); err != nil {
 			return err
 		}
 		last, err := rest.Call(quickjs.UndefinedValue)
 		if err = errors.Join(err, write(last)); err != nil {
+			return err
+		}
+		event, text := readInput(in)
+		if _, err := deliver.Call(quickjs.UndefinedValue, event, text); err != nil {
 			return err
 		}
 	}

@@ -65,15 +65,15 @@ func (c *contest) print(b *testing.B) {
 	}
 	fmt.Printf("\n%s: %d calls, %s on the wire\n", b.Name(), len(c.calls()), megabytes(c.wireBytes))
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	_, _ = fmt.Fprintln(table, "\tmedian\tp95\tmedian/floor\ton disk\twire/disk\tpeak memory\t")
+	_, _ = fmt.Fprintln(table, "\tmedian\tp95\tmedian/floor\tCPU/call\ton disk\twire/disk\tpeak memory\t")
 	for _, l := range c.lanes {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%.2f\t%s\t%d MB\t\n", l.name, milliseconds(l.median()), milliseconds(l.percentile(95)),
-			l.ratioTo(c.floor()), disk(folderSize(b, l.dir)), l.peak/1e6)
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%.2f\t%s\t%s\t%d MB\t\n", l.name, milliseconds(l.median()), milliseconds(l.percentile(95)),
+			l.ratioTo(c.floor()), milliseconds(l.busy/time.Duration(len(l.times))), disk(folderSize(b, l.dir)), l.peak/1e6)
 	}
 	if _, err := exec.LookPath("xz"); err != nil {
 		fmt.Println("skipped xz: it is not installed")
 	} else if regexp.MustCompile(*rows).MatchString("xz -9") {
-		_, _ = fmt.Fprintf(table, "xz -9\t\t\t\t%s\t\t\n", disk(c.xzSize(b)))
+		_, _ = fmt.Fprintf(table, "xz -9\t\t\t\t\t%s\t\t\n", disk(c.xzSize(b)))
 	}
 	must(b, table.Flush())
 	b.ReportMetric(0, "ns/op")
@@ -94,19 +94,33 @@ var floorContender = contender{
 	start: func(l *lane, _ []*call) *process { return startHeld(l.b, l.command(l.floor, l.upstreamURL)) },
 }
 
-var recordContender = contender{name: "retake record", perRun: true, start: startRecord, check: checkStore, judge: judgeRecorder}
+var recordContender = contender{name: "retake record", perRun: true, start: startRecord, settle: awaitFold, check: checkStore, judge: judgeRecorder}
 
 func startRecord(l *lane, _ []*call) *process {
 	return startHeld(l.b, l.command(l.retake, append([]string{"record", "--"}, holder...)...))
 }
 
 var serveContender = contender{
-	name: "retake serve", check: checkStore, judge: judgeFootprint,
+	name: "retake serve", settle: awaitFold, check: checkStore, judge: judgeFootprint,
 	start: func(l *lane, _ []*call) *process {
 		p := startHeld(l.b, l.command(l.retake, "serve", "--listen", "127.0.0.1:0"))
 		p.quit = p.interrupt
 		return p
 	},
+}
+
+// awaitFold waits until the store's journals are empty.
+func awaitFold(l *lane) {
+	journals, err := filepath.Glob(filepath.Join(l.dir, "store", "locks", "*.journal"))
+	must(l.b, err)
+	deadline := time.Now().Add(time.Minute)
+	for _, path := range journals {
+		for info, err := os.Stat(path); err == nil && info.Size() > 0; info, err = os.Stat(path) {
+			if time.Sleep(time.Millisecond); time.Now().After(deadline) {
+				l.b.Fatalf("%s never folded %s", l.name, path)
+			}
+		}
+	}
 }
 
 // checkStore compares every stored request and reply with what was sent.

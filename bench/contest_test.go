@@ -27,6 +27,8 @@ type contender struct {
 	numberIn string
 	// start returns a process that is ready for the calls of a run.
 	start func(l *lane, calls []*call) *process
+	// settle, if set, waits for the work that the contender has put off.
+	settle func(l *lane)
 	// check, if set, fails unless the lane's folder holds the traffic.
 	check func(l *lane, t traffic)
 	// judge, if set, fails on a missed target.
@@ -63,6 +65,8 @@ type lane struct {
 	process     *process
 	times       []time.Duration
 	peak        int64
+	// busy is the processor time of its processes, from start to exit.
+	busy time.Duration
 }
 
 func newLane(b *testing.B, c contender, built programs) *lane {
@@ -117,7 +121,9 @@ func (l *lane) post(p *process, body []byte, header string, number int) (*http.R
 func (l *lane) stop() {
 	if l.process != nil {
 		l.client.CloseIdleConnections()
-		l.peak, l.process = max(l.peak, l.process.stop(l.b)), nil
+		l.peak = max(l.peak, l.process.stop(l.b))
+		ended := l.process.command.ProcessState
+		l.busy, l.process = l.busy+ended.UserTime()+ended.SystemTime(), nil
 	}
 }
 
@@ -131,7 +137,8 @@ func (l *lane) median() time.Duration { return l.percentile(50) }
 func (l *lane) ratioTo(other *lane) float64 { return float64(l.median()) / float64(other.median()) }
 
 // run has the lanes take turns, so that they share the machine's drift. A turn
-// is several calls, so that work put off until after a reply delays the next.
+// is several calls, so that work put off until after a reply delays the next. What
+// is put off for longer must not delay another lane.
 func (c *contest) run(b *testing.B) {
 	const callsPerTurn = 20
 	var err error
@@ -147,7 +154,9 @@ func (c *contest) run(b *testing.B) {
 		for turn := range slices.Chunk(calls, callsPerTurn) {
 			for _, i := range order.Perm(len(c.lanes)) {
 				l := c.lanes[i]
-				l.times = append(l.times, l.play(l.process, turn)...)
+				if l.times = append(l.times, l.play(l.process, turn)...); l.settle != nil {
+					l.settle(l)
+				}
 			}
 		}
 		for _, l := range c.lanes {

@@ -21,6 +21,7 @@ import (
 type Store interface {
 	SaveRun(ctx context.Context, r *run.Run) error
 	SaveSteps(ctx context.Context, runID string, steps ...*run.Step) error
+	LogSteps(ctx context.Context, runID string, steps ...*run.Step) error
 }
 
 // Options says what a gate is for.
@@ -159,6 +160,14 @@ func (g *Gate) save(steps ...*run.Step) error {
 		return nil
 	}
 	return g.saved(g.Store.SaveSteps(context.WithoutCancel(g.ctx), g.Run.ID, steps...))
+}
+
+// log is save for what a live model call waits on. A step that may name a snapshot cannot be logged.
+func (g *Gate) log(steps ...*run.Step) error {
+	if g.Store == nil || len(steps) == 0 || g.Replay != nil || g.Files != nil {
+		return g.save(steps...)
+	}
+	return g.saved(g.Store.LogSteps(context.WithoutCancel(g.ctx), g.Run.ID, steps...))
 }
 
 func (g *Gate) saveRun() error {

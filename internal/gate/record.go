@@ -58,7 +58,7 @@ func (ex *Exchange) record(response *Response, reply *wire.Reply, ended bool) er
 	if g.Replay == nil {
 		steps = append(steps, own(ex.addCalls(wire.Calls(reply.Items))...)...)
 	}
-	return g.save(steps...)
+	return g.log(steps...)
 }
 
 // fill writes a response into its step.

@@ -74,7 +74,7 @@ func (ex *Exchange) next() (*Round, error) {
 	if ex.answered = nil; !ex.shared {
 		steps = append(steps, ex.step)
 	}
-	return round, g.save(steps...)
+	return round, g.log(steps...)
 }
 
 // modelView returns the request as the model sees it, once the lasting edits

@@ -24,7 +24,7 @@ type Settlement struct {
 func (ex *Exchange) Ready(calls []wire.Call) {
 	ex.gate.mu.Lock()
 	defer ex.gate.mu.Unlock()
-	_ = ex.gate.save(own(ex.addCalls(calls)...)...)
+	_ = ex.gate.log(own(ex.addCalls(calls)...)...)
 }
 
 // addCalls makes steps of the reply's calls that have none yet, and returns

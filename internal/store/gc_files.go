@@ -130,14 +130,14 @@ func (c *Collector) vacuum(ctx context.Context) error {
 	return err
 }
 
-// removeDeadLocks deletes the lock files that nobody holds, and the marks of runs that are gone.
+// removeDeadLocks deletes the lock files that nobody holds, and the marks and journals of runs that are gone.
 func (s *Store) removeDeadLocks(remaining []string) (count int) {
 	if !s.isLocal() {
 		return 0
 	}
 	dir, needed := filepath.Join(s.dir, "locks"), map[string]bool{"open": true}
 	for _, id := range remaining {
-		needed[filepath.Base(s.lossMark(id))] = true
+		needed[lockName(id)+lossSuffix], needed[lockName(id)+journalSuffix] = true, true
 	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
@@ -146,7 +146,7 @@ func (s *Store) removeDeadLocks(remaining []string) (count int) {
 			continue
 		}
 		path := filepath.Join(dir, entry.Name())
-		probe := flock.New(strings.TrimSuffix(path, lossSuffix), flock.SetFlag(os.O_RDONLY))
+		probe := flock.New(strings.TrimSuffix(path, filepath.Ext(entry.Name())), flock.SetFlag(os.O_RDONLY))
 		free, err := probe.TryRLock()
 		_ = probe.Close()
 		if (free || errors.Is(err, os.ErrNotExist)) && os.Remove(path) == nil {

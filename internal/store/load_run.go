@@ -31,8 +31,8 @@ func (s *Store) runRow(ctx context.Context, id string) (row runRow, err error) {
 	return row, err
 }
 
-// loadRun turns a row into a run, with its true status and totals. It writes
-// nothing, so a dead run can be read on a full disk.
+// loadRun turns a row into a run, with its true status and totals. It needs no
+// write, so a dead run can be read on a full disk.
 func (s *Store) loadRun(ctx context.Context, row runRow) (*run.Run, error) {
 	alive := false
 	var err error
@@ -52,12 +52,13 @@ func (s *Store) loadRun(ctx context.Context, row runRow) (*run.Run, error) {
 	r := s.key.open(sealed)
 	r.Totals = row.totals
 	if r.Status == run.Running {
+		unfolded := s.foldLeftovers(ctx, row.id) != nil
 		var activeAt time.Time
 		if r.Totals, activeAt, err = s.sumSteps(ctx, row.number); err != nil {
 			return nil, err
 		}
 		lost := s.hasLoss(row.id)
-		if r.Incomplete = r.Incomplete || lost; !alive {
+		if r.Incomplete = r.Incomplete || lost || unfolded; !alive {
 			if r.Status, r.Error = run.Failed, recorderDied; lost {
 				r.Error = endLost
 			}

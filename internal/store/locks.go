@@ -25,10 +25,10 @@ func newRunLocks(dir string) *runLocks {
 	return &runLocks{dir: dir, held: map[string]*flock.Flock{}}
 }
 
-// path hashes the id, which may come from an imported file.
-func (l *runLocks) path(runID string) string {
-	return filepath.Join(l.dir, fmt.Sprintf("%x", hashOf([]byte(runID))))
-}
+// lockName hashes the id, which may come from an imported file.
+func lockName(runID string) string { return fmt.Sprintf("%x", hashOf([]byte(runID))) }
+
+func (l *runLocks) path(runID string) string { return filepath.Join(l.dir, lockName(runID)) }
 
 // hold keeps a run alive. It reports whether the run was not yet held.
 func (l *runLocks) hold(ctx context.Context, runID string) (bool, error) {
@@ -46,6 +46,12 @@ func (l *runLocks) hold(ctx context.Context, runID string) (bool, error) {
 	}
 	l.held[runID] = lock
 	return true, nil
+}
+
+func (l *runLocks) holds(runID string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.held[runID] != nil
 }
 
 func (l *runLocks) release(runID string) error {
@@ -67,6 +73,11 @@ func (l *runLocks) releaseAll() (err error) {
 	}
 	clear(l.held)
 	return err
+}
+
+// runFile is a file that lies beside a run's lock.
+func (s *Store) runFile(runID, suffix string) string {
+	return filepath.Join(s.dir, "locks", lockName(runID)+suffix)
 }
 
 func (l *runLocks) alive(runID string) (bool, error) {

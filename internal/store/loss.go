@@ -1,10 +1,6 @@
 package store
 
-import (
-	"fmt"
-	"os"
-	"path/filepath"
-)
+import "os"
 
 const (
 	lossSuffix = ".incomplete"
@@ -13,9 +9,7 @@ const (
 
 // lossMark is an empty file that says that a run is incomplete. A full disk has
 // room for that when it has none for the run's row.
-func (s *Store) lossMark(runID string) string {
-	return filepath.Join(s.dir, "locks", fmt.Sprintf("%x", hashOf([]byte(runID)))+lossSuffix)
-}
+func (s *Store) lossMark(runID string) string { return s.runFile(runID, lossSuffix) }
 
 func (s *Store) markLoss(runID string) {
 	if s.isLocal() {

@@ -47,7 +47,7 @@ func newDraft[T any](value *T) (*draft, error) { return newDraftFrom(nil, value)
 
 func newDraftFrom[T any](known *stems, value *T) (*draft, error) {
 	d := &draft{stems: known}
-	data, err := json.Marshal(rewrite(rewriter{d.addBody, d.addText, d.addRaw}, value))
+	data, err := json.Marshal(rewrite(rewriterWith(d.addBody, d.addText), value))
 	if err != nil {
 		return nil, err
 	}
@@ -72,20 +72,27 @@ func (d *draft) addBody(b *run.Body) run.Body {
 	return run.Body{ID: int64(len(d.bodies)), Size: b.Size}
 }
 
-func (d *draft) addText(text string) string {
-	if len(text) <= maxInlineBytes && utf8.ValidString(text) && !strings.HasPrefix(text, textMark) {
-		return text
-	}
-	d.bodies = append(d.bodies, draftBody{parts: splitText([]byte(text))})
-	return fmt.Sprintf(textFormat, len(d.bodies), len(text))
+func (d *draft) addText(text []byte) (id int64) {
+	d.bodies = append(d.bodies, draftBody{parts: splitText(text)})
+	return int64(len(d.bodies))
 }
 
-// addRaw keeps raw JSON as text, since encoding it would change its spacing.
-func (d *draft) addRaw(raw json.RawMessage) json.RawMessage {
-	if len(raw) == 0 {
-		return nil
+// rewriterWith makes a body, by add, of each text that is long or that JSON would change.
+func rewriterWith(body func(*run.Body) run.Body, add func(text []byte) (id int64)) rewriter {
+	text := func(text string) string {
+		if len(text) <= maxInlineBytes && utf8.ValidString(text) && !strings.HasPrefix(text, textMark) {
+			return text
+		}
+		return fmt.Sprintf(textFormat, add([]byte(text)), len(text))
 	}
-	return json.RawMessage(run.JSON(d.addText(string(raw))))
+	// Raw JSON is kept as text, since encoding it would change its spacing.
+	raw := func(raw json.RawMessage) json.RawMessage {
+		if len(raw) == 0 {
+			return nil
+		}
+		return json.RawMessage(run.JSON(text(string(raw))))
+	}
+	return rewriter{body, text, raw}
 }
 
 // put stores the draft's bodies and returns the record that refers to them.
@@ -137,24 +144,33 @@ func decode[T any](ctx context.Context, s *Store, rec record) (*T, error) {
 	if err != nil {
 		return nil, damagedf("its row is unreadable: %w", err)
 	}
-	l := loader{roots: roots, read: func(root ref, size int) ([]byte, error) { return s.read(ctx, root, size) }}
-	value := rewrite(rewriter{l.body, l.text, l.raw}, stored)
+	l := loader{
+		body: func(b run.Body) (run.Body, error) {
+			if b.ID < 1 || b.ID > int64(len(roots)) {
+				return run.Body{}, damagedf("its row lacks body %d", b.ID)
+			}
+			return run.Body{ID: int64(roots[b.ID-1]), Size: b.Size}, nil
+		},
+		read: func(b run.Body) ([]byte, error) { return s.read(ctx, ref(b.ID), b.Size) },
+	}
+	value := rewrite(l.rewriter(), stored)
 	return value, l.err
 }
 
-// loader undoes what a draft did to a value. It keeps its first error.
+// loader undoes what rewriterWith did to a value. It keeps its first error.
 type loader struct {
-	roots []ref
-	read  func(root ref, size int) ([]byte, error)
-	err   error
+	// body returns the body that the JSON names.
+	body func(run.Body) (run.Body, error)
+	read func(run.Body) ([]byte, error)
+	err  error
 }
 
-func (l *loader) body(b *run.Body) run.Body {
-	if b.ID < 1 || b.ID > int64(len(l.roots)) {
-		l.fail(damagedf("its row lacks body %d", b.ID))
-		return run.Body{}
-	}
-	return run.Body{ID: int64(l.roots[b.ID-1]), Size: b.Size}
+func (l *loader) rewriter() rewriter { return rewriter{l.find, l.text, l.raw} }
+
+func (l *loader) find(b *run.Body) run.Body {
+	found, err := l.body(*b)
+	l.fail(err)
+	return found
 }
 
 func (l *loader) text(text string) string {
@@ -165,8 +181,7 @@ func (l *loader) text(text string) string {
 	if _, err := fmt.Sscanf(text, textFormat, &b.ID, &b.Size); err != nil {
 		l.fail(damagedf("its row has a malformed text: %w", err))
 	}
-	b = l.body(&b)
-	data, err := l.read(ref(b.ID), b.Size)
+	data, err := l.read(l.find(&b))
 	l.fail(err)
 	return string(data)
 }

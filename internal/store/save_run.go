@@ -28,12 +28,16 @@ func (s *Store) saveRun(ctx context.Context, r *run.Run, put func(*transaction, 
 	}
 	// The lock is held for as long as any reader can see the status.
 	newlyHeld := false
-	if r.Status == run.Running {
-		if newlyHeld, err = s.locks.hold(ctx, r.ID); err != nil {
-			return err
-		}
+	if r.Status != run.Running {
+		// Readers look only for the journal of a run whose row says running.
+		err = s.journalOf(r.ID).end(ctx)
+	} else if newlyHeld, err = s.locks.hold(ctx, r.ID); err != nil {
+		return err
 	}
-	if err := s.write(ctx, func(tx *transaction) error { return put(tx, ctx, r, d) }); err != nil {
+	if err == nil {
+		err = s.write(ctx, func(tx *transaction) error { return put(tx, ctx, r, d) })
+	}
+	if err != nil {
 		if r.Incomplete {
 			s.markLoss(r.ID)
 		}

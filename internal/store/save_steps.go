@@ -12,6 +12,9 @@ import (
 // referred to. On success each body has an ID and no Data, and each step has
 // its Owner. On failure the steps are as they were.
 func (s *Store) SaveSteps(ctx context.Context, runID string, steps ...*run.Step) error {
+	if err := s.journalOf(runID).fold(ctx); err != nil {
+		return s.explain(err)
+	}
 	drafts, err := draftStepsFrom(&s.stems, steps)
 	if err == nil {
 		err = s.writePrepared(ctx, func(tx *transaction) error { return tx.putSteps(ctx, runID, steps, drafts) })

@@ -24,6 +24,7 @@ CREATE TABLE runs (
   cached_tokens INTEGER NOT NULL DEFAULT 0,
   output_tokens INTEGER NOT NULL DEFAULT 0,
   generation    INTEGER NOT NULL DEFAULT 0,
+  folded        INTEGER NOT NULL DEFAULT 0,
   bodies        BLOB NOT NULL,
   data          BLOB NOT NULL
 );

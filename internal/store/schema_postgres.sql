@@ -26,6 +26,7 @@ CREATE TABLE runs (
   cached_tokens BIGINT NOT NULL DEFAULT 0,
   output_tokens BIGINT NOT NULL DEFAULT 0,
   generation    BIGINT NOT NULL DEFAULT 0,
+  folded        BIGINT NOT NULL DEFAULT 0,
   bodies        BYTEA NOT NULL,
   data          BYTEA NOT NULL
 );

@@ -9,6 +9,7 @@ import (
 type statements struct {
 	state, findRun, putStep, putTotals       *sql.Stmt
 	findPiece, hasPiece, addPiece, readPiece *sql.Stmt
+	folded, putFolded                        *sql.Stmt
 	queries                                  map[*sql.Stmt]string
 }
 
@@ -23,6 +24,8 @@ func prepare(ctx context.Context, db *sql.DB, b backend) (statements, error) {
 				input_tokens = $4, cached_tokens = $5, output_tokens = $6, bodies = $7, data = $8`,
 		&s.putTotals: `UPDATE runs SET (step_count, input_tokens, cached_tokens, output_tokens) =
 			(SELECT ` + sumsOfSteps + ` FROM steps WHERE run = $1), generation = (SELECT generation FROM retake) WHERE number = $1`,
+		&s.folded:    `SELECT folded FROM runs WHERE id = $1`,
+		&s.putFolded: `UPDATE runs SET folded = $1 WHERE number = $2`,
 		&s.findPiece: `SELECT id FROM pieces WHERE hash = $1`,
 		&s.hasPiece:  `SELECT count(*) FROM pieces WHERE id = $1`,
 		&s.addPiece:  `INSERT INTO pieces (hash, data) VALUES ($1, $2)`,

@@ -48,8 +48,11 @@ func (s *Store) steps(ctx context.Context, r *run.Run, first, limit int, forks [
 	if err != nil {
 		return nil, err
 	}
-	rows, err := selectAll(ctx, s.db, (*stepRow).fields, `SELECT step, bodies, data FROM steps
-		WHERE run = (SELECT number FROM runs WHERE id = $1) AND step >= $2 AND step < $3 ORDER BY step`, r.ID, first, limit)
+	if r.Status == run.Running {
+		// If this fails, the run reads as incomplete.
+		_ = s.foldLeftovers(ctx, r.ID)
+	}
+	rows, err := s.stepRows(ctx, r.ID, first, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -79,6 +82,11 @@ func (s *Store) steps(ctx context.Context, r *run.Run, first, limit int, forks [
 		}
 	}
 	return steps, nil
+}
+
+func (s *Store) stepRows(ctx context.Context, runID string, first, limit int) ([]stepRow, error) {
+	return selectAll(ctx, s.db, (*stepRow).fields, `SELECT step, bodies, data FROM steps
+		WHERE run = (SELECT number FROM runs WHERE id = $1) AND step >= $2 AND step < $3 ORDER BY step`, runID, first, limit)
 }
 
 func (s *Store) decodeStep(ctx context.Context, runID string, row stepRow) (*run.Step, error) {

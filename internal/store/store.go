@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -39,6 +40,8 @@ type Store struct {
 	// groups holds what groups that were read stand for.
 	groups  *cache[ref, []byte]
 	fetched atomic.Pointer[fetched]
+	// journals holds the open ones, by the ids of their runs.
+	journals sync.Map
 
 	// writing admits one transaction at a time, and guards the fields below.
 	writing       chan struct{}
@@ -69,11 +72,12 @@ func Open(dir string) (*Store, error) {
 // Close waits for the write in progress and closes the store. Runs that it
 // held alive read as failed from then on.
 func (s *Store) Close() error {
+	unfolded := s.closeJournals()
 	s.writing <- struct{}{}
 	defer func() { <-s.writing }()
 	err := s.direct.close()
 	s.direct, s.closed = nil, true
-	return errors.Join(err, s.backend.close(s.db, s.wrote))
+	return errors.Join(unfolded, err, s.backend.close(s.db, s.wrote))
 }
 
 // explain names the store in an error, and adds the next step where one is known.

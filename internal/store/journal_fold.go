@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -57,28 +59,27 @@ func (s *Store) fold(ctx context.Context, runID string, journal []byte, known re
 	})
 }
 
-// putEntries stores the last state of each step, and holds few requests at a time.
+// putEntries stores the last state of each step.
 func (s *Store) putEntries(ctx context.Context, tx *transaction, runID string, entries []entry, known requests) error {
 	var all []loggedStep
 	for _, e := range entries {
 		all = append(all, e.Steps...)
 	}
-	lastSave, lastUse := map[int]int{}, map[int]int{}
+	lastSave, b := map[int]int{}, rebuilder{lastUse: map[int]int{}, held: requests{}}
 	for at, logged := range all {
 		if lastSave[logged.Index] = at; logged.Kept > 0 {
-			lastUse[logged.Base] = at
+			b.lastUse[logged.Base] = at
 		}
 	}
-	needed := requests{}
+	b.earlier = func(index int) ([]byte, error) {
+		if request, ok := known[index]; ok {
+			return request, nil
+		}
+		return s.storedRequest(ctx, runID, index)
+	}
 	for at, logged := range all {
-		if err := s.makeWhole(ctx, runID, logged, needed, known); err != nil {
+		if err := b.makeWhole(at, logged); err != nil {
 			return err
-		}
-		if lastUse[logged.Base] == at {
-			delete(needed, logged.Base)
-		}
-		if sent := requestsOf([]*run.Step{logged.Step}); sent != nil && lastUse[logged.Index] > at {
-			needed[logged.Index] = sent[0].data
 		}
 		if lastSave[logged.Index] != at {
 			continue
@@ -96,25 +97,39 @@ func (s *Store) putEntries(ctx context.Context, tx *transaction, runID string, e
 	return nil
 }
 
-// makeWhole gives a step's request its beginning back.
-func (s *Store) makeWhole(ctx context.Context, runID string, logged loggedStep, needed, known requests) (err error) {
-	if logged.Kept == 0 {
+// rebuilder gives the requests of logged steps their beginnings back, one after another.
+type rebuilder struct {
+	// lastUse has the last place at which a step's request is built on.
+	lastUse map[int]int
+	// held has the requests that are still needed. One is overwritten at its last use.
+	held    requests
+	earlier func(index int) ([]byte, error)
+}
+
+func (b rebuilder) makeWhole(at int, logged loggedStep) (err error) {
+	exchange := logged.Step.Exchange
+	if exchange == nil || logged.Kept == 0 && len(exchange.Request.Data) == 0 {
 		return nil
 	}
-	base := needed[logged.Base]
-	if base == nil {
-		base = known[logged.Base]
-	}
-	if base == nil {
-		if base, err = s.storedRequest(ctx, runID, logged.Base); err != nil {
-			return err
+	var whole []byte
+	if logged.Kept > 0 {
+		base, isHeld := b.held[logged.Base]
+		if !isHeld {
+			base, err = b.earlier(logged.Base)
+		}
+		if logged.Kept > len(base) {
+			return cmp.Or(err, damagedf("a journal builds on step %d, which is not stored", logged.Base))
+		}
+		if whole = base[:logged.Kept]; isHeld && b.lastUse[logged.Base] == at {
+			delete(b.held, logged.Base)
+		} else {
+			whole = bytes.Clone(whole)
 		}
 	}
-	if logged.Kept > len(base) {
-		return damagedf("the journal of run %s builds on step %d, which is not stored", runID, logged.Base)
+	whole = append(whole, exchange.Request.Data...)
+	if exchange.Request = run.NewBody(whole); b.lastUse[logged.Index] > at {
+		b.held[logged.Index] = whole
 	}
-	request := &logged.Step.Exchange.Request
-	*request = run.NewBody(append(base[:logged.Kept:logged.Kept], request.Data...))
 	return nil
 }
 

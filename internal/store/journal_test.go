@@ -226,7 +226,7 @@ func FuzzJournalEntry(f *testing.F) {
 		}
 		for _, e := range entries {
 			for _, logged := range e.Steps {
-				err := new(Store).makeWhole(t.Context(), "run", logged, requests{logged.Base: latest[0].data}, nil)
+				err := rebuilder{earlier: func(int) ([]byte, error) { return latest[0].data, nil }}.makeWhole(0, logged)
 				if err != nil && !errors.Is(err, ErrDamaged) {
 					t.Fatal(err)
 				}

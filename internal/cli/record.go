@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"runtime"
+
 	"github.com/spf13/cobra"
 
 	"github.com/retake-dev/retake/internal/display"
@@ -24,10 +26,14 @@ and Retake exits as it does.`,
 			if len(args) == 0 {
 				return run.Usagef("record needs a command, as in: retake record -- python agent.py")
 			}
+			defer runtime.KeepAlive(make([]byte, recordBallast))
 			// A broken disk must not keep the agent from running.
 			engine, err := a.recordingEngine()
 			if engine == nil || run.ExitCode(err) == run.ExitUsage {
 				return err
+			}
+			if a.workspace == "" {
+				useOneCore()
 			}
 			counts := &tally{}
 			engine.Observe = counts.add

@@ -14,10 +14,6 @@ import (
 
 func init() { commands = append(commands, replayCommand) }
 
-// ballastBytes are never touched, and so take no memory. They put off the first
-// garbage collections, which a short replay would spend a sixth of its time on.
-const ballastBytes = 32 << 20
-
 func replayCommand(a *app) *cobra.Command {
 	var flags replayFlags
 	var batch batchFlags
@@ -61,7 +57,7 @@ diverged from the recording, 4 stopped by policy.`,
 			case asJSON && !plan && !sampled:
 				return run.Usagef("--json goes with --plan, --samples or --check, as a replay's stdout is its program's; `retake inspect last --json` shows the fork")
 			}
-			defer runtime.KeepAlive(make([]byte, ballastBytes))
+			defer runtime.KeepAlive(make([]byte, replayBallast))
 			engine, err := a.engine()
 			if err != nil {
 				return err

@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -107,10 +106,7 @@ func (a *app) serve(ctx context.Context, options serve.Options, forPerson bool) 
 		}
 	}
 	showExports(screen, append(server.Passing.Environment(), "RETAKE_MODE=record"))
-	if os.Getenv("GOGC") == "" {
-		// A process that stands for days is judged by its memory, most of which is room for garbage.
-		debug.SetGCPercent(50)
-	}
+	collectOften()
 	return server.Run(first, second)
 }
 

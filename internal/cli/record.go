@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"runtime"
-
 	"github.com/spf13/cobra"
 
 	"github.com/retake-dev/retake/internal/display"
@@ -26,7 +24,7 @@ and Retake exits as it does.`,
 			if len(args) == 0 {
 				return run.Usagef("record needs a command, as in: retake record -- python agent.py")
 			}
-			defer runtime.KeepAlive(make([]byte, recordBallast))
+			defer allowGarbage(20<<20, 50)()
 			// A broken disk must not keep the agent from running.
 			engine, err := a.recordingEngine()
 			if engine == nil || run.ExitCode(err) == run.ExitUsage {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -57,7 +56,7 @@ diverged from the recording, 4 stopped by policy.`,
 			case asJSON && !plan && !sampled:
 				return run.Usagef("--json goes with --plan, --samples or --check, as a replay's stdout is its program's; `retake inspect last --json` shows the fork")
 			}
-			defer runtime.KeepAlive(make([]byte, replayBallast))
+			defer allowGarbage(32<<20, 100)()
 			engine, err := a.engine()
 			if err != nil {
 				return err

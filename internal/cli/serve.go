@@ -106,7 +106,8 @@ func (a *app) serve(ctx context.Context, options serve.Options, forPerson bool) 
 		}
 	}
 	showExports(screen, append(server.Passing.Environment(), "RETAKE_MODE=record"))
-	collectOften()
+	// A process that stands for days is judged by its memory.
+	defer allowGarbage(12<<20, 25)()
 	return server.Run(first, second)
 }
 

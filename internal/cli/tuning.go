@@ -6,24 +6,23 @@ import (
 	"runtime/debug"
 )
 
-// A ballast is never touched, and so takes no memory. It puts off the first
-// garbage collections, which a short run would spend a sixth of its time on.
-const (
-	recordBallast = 12 << 20
-	replayBallast = 32 << 20
-)
+// allowGarbage lets the heap grow between collections by some bytes and a percentage
+// of what is live. Go has no setting for the bytes, without which a small process
+// spends a sixth of its time collecting. A ballast stands in: as nothing touches
+// it, it takes no memory. It counts until the function that is returned is called.
+func allowGarbage(bytes, percent int) (end func()) {
+	if os.Getenv("GOGC") != "" {
+		return func() {}
+	}
+	debug.SetGCPercent(percent)
+	ballast := make([]byte, bytes/percent*100)
+	return func() { runtime.KeepAlive(ballast) }
+}
 
 // useOneCore suits the proxy of one run. Its work is serial, and waking a
 // second core for each chunk takes longer than the work.
 func useOneCore() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
-	}
-}
-
-// collectOften suits a process that stands for days, most of whose memory is room for garbage.
-func collectOften() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
 	}
 }

@@ -83,14 +83,27 @@ func (r *Reader) Parse(protocol wire.Protocol, path, body string) (*Parsed, erro
 	if parsed := parseAround(protocol, path, body, r.findResent(protocol, body)); parsed != nil {
 		return parsed, nil
 	}
-	request, err := parseRequest(protocol, path, body)
+	request, err := ParseRequest(protocol, path, body)
 	if err != nil {
 		return nil, err
 	}
 	return &Parsed{protocol: protocol, path: path, body: body, request: request, at: -1}, nil
 }
 
-func parseRequest(protocol wire.Protocol, path, body string) (*wire.Request, error) {
+// Whole returns the request with all its Items. It takes the place of View.
+func (p *Parsed) Whole() *wire.Request {
+	if p.at >= 0 {
+		raws := make([]string, len(p.resent.entries))
+		for i, entry := range p.resent.entries {
+			raws[i] = entry.Raw
+		}
+		p.request.Items = slices.Concat(p.request.Items[:p.at], raws, p.request.Items[p.at+1:])
+	}
+	return p.request
+}
+
+// ParseRequest splits a request into its items, and refuses one that nests too deeply.
+func ParseRequest(protocol wire.Protocol, path, body string) (*wire.Request, error) {
 	if run.TooDeep(body) {
 		return nil, fmt.Errorf("its JSON nests deeper than the limit of %d levels", run.MaxNesting)
 	}

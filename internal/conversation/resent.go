@@ -75,7 +75,7 @@ func parseAround(protocol wire.Protocol, path, body string, skipped resent) *Par
 	if len(skipped.entries) == 0 {
 		return nil
 	}
-	request, err := parseRequest(protocol, path, body[:skipped.start]+standIn+body[skipped.end:])
+	request, err := ParseRequest(protocol, path, body[:skipped.start]+standIn+body[skipped.end:])
 	if err != nil {
 		return nil
 	}

@@ -11,6 +11,17 @@ import (
 	"github.com/retake-dev/retake/internal/wire"
 )
 
+// Split is conversation.ParseRequest, and far quicker for a request that goes on from this run.
+func (g *Gate) Split(protocol wire.Protocol, path string, body []byte) (*wire.Request, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	parsed, err := g.Reader.Parse(protocol, path, textOf(body))
+	if err != nil {
+		return nil, err
+	}
+	return parsed.Whole(), nil
+}
+
 // Claim says how surely a request goes on from this run: 0 if it does not. A
 // standing proxy gives the request to the run with the highest claim.
 func (g *Gate) Claim(protocol wire.Protocol, path string, body []byte) int {

@@ -70,8 +70,14 @@ func PeekBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
 		Refuse(w, r, status, err.Error())
 		return nil, false
 	}
-	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(raw)), int64(len(raw))
+	r.Body, r.ContentLength = peeked{io.NopCloser(bytes.NewReader(raw)), raw, decoded}, int64(len(raw))
 	return decoded, true
+}
+
+// peeked is a body that readBody need not read again.
+type peeked struct {
+	io.ReadCloser
+	raw, decoded []byte
 }
 
 func unreadableBody(err error) (status int, explained error) {
@@ -82,6 +88,9 @@ func unreadableBody(err error) (status int, explained error) {
 }
 
 func readBody(r *http.Request) (raw, decoded []byte, err error) {
+	if body, ok := r.Body.(peeked); ok {
+		return body.raw, body.decoded, nil
+	}
 	if r.ContentLength > run.MaxBodyBytes {
 		return nil, nil, errTooLarge
 	}

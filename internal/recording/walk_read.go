@@ -8,7 +8,7 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/retake-dev/retake/internal/run"
+	"github.com/retake-dev/retake/internal/conversation"
 	"github.com/retake-dev/retake/internal/wire"
 	"github.com/retake-dev/retake/internal/wire/protocols"
 )
@@ -37,7 +37,7 @@ func (w *Walk) read(ctx context.Context, last *walked, step int) (*reading, erro
 	if err != nil {
 		return nil, err
 	}
-	request, err := parseRequest(protocol, exchange.Path, body)
+	request, err := conversation.ParseRequest(protocol, exchange.Path, body)
 	if err != nil {
 		return nil, fmt.Errorf("the request of step %d cannot be read: %w", step, err)
 	}
@@ -84,7 +84,7 @@ func (w *Walk) readAround(ctx context.Context, last *walked, step int) (*reading
 // around completes next from a body in which keptItems stands for keptSize
 // bytes. It returns nil if those prove not to be among the body's messages.
 func (last *walked) around(protocol wire.Protocol, path, body string, next *reading, keptSize int) *reading {
-	request, err := parseRequest(protocol, path, body)
+	request, err := conversation.ParseRequest(protocol, path, body)
 	if err != nil || namesHistory(request) {
 		return nil
 	}
@@ -125,13 +125,6 @@ func (w *Walk) addHistory(ctx context.Context, last *walked, step int, next *rea
 		next.tail, next.missing = view.Items(), view.Missing
 	}
 	return err
-}
-
-func parseRequest(protocol wire.Protocol, path, body string) (*wire.Request, error) {
-	if run.TooDeep(body) {
-		return nil, fmt.Errorf("its JSON nests deeper than the limit of %d levels", run.MaxNesting)
-	}
-	return protocol.ParseRequest(path, body)
 }
 
 // parseItems parses only the items that are not among those known.

@@ -66,10 +66,12 @@ type Server struct {
 	markDrained           context.CancelFunc
 	handlers              sync.WaitGroup
 
-	mu       sync.Mutex
-	streams  int
-	runs     map[string]*liveRun
-	byKey    map[string]*liveRun
+	mu      sync.Mutex
+	streams int
+	runs    map[string]*liveRun
+	byKey   map[string]*liveRun
+	// latest is the run that got the last request.
+	latest   *liveRun
 	turns    map[string]turn
 	declared map[string]run.Declaration
 	forks    map[string]*fork

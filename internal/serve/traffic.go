@@ -50,11 +50,25 @@ type conversationStart struct {
 	withResults, linked bool
 }
 
-func startOf(protocol wire.Protocol, in *request) (start conversationStart) {
-	if protocol == nil || run.TooDeep(in.body) {
+// split lets the run that a request most likely continues skip what it has read before.
+func (s *Server) split(protocol wire.Protocol, key string, in *request) (*wire.Request, error) {
+	s.mu.Lock()
+	likely := s.byKey[key]
+	if likely == nil && s.latest != nil && s.latest.requests == 0 {
+		likely = s.latest
+	}
+	s.mu.Unlock()
+	if likely == nil {
+		return conversation.ParseRequest(protocol, in.path, string(in.body))
+	}
+	return likely.Gate.Split(protocol, in.path, in.body)
+}
+
+func (s *Server) startOf(protocol wire.Protocol, key string, in *request) (start conversationStart) {
+	if protocol == nil {
 		return start
 	}
-	parsed, err := protocol.ParseRequest(in.path, string(in.body))
+	parsed, err := s.split(protocol, key, in)
 	if err != nil {
 		return start
 	}
@@ -98,7 +112,7 @@ func (s *Server) serveTraffic(in *request) {
 		in.refuse(http.StatusForbidden, "a shared server passes on only paths below a base URL; use one as `retake serve` prints it")
 		return
 	}
-	start := startOf(protocol, in)
+	start := s.startOf(protocol, key, in)
 	if forked, err := s.forkOf(key, isTrace, start); err != nil {
 		s.Engine.Warn(err.Error())
 		in.refuse(http.StatusBadRequest, "%v", err)
@@ -175,5 +189,6 @@ func (s *Server) admit(live *liveRun, key string, isModelCall bool, start conver
 	}
 	live.opening = cmp.Or(live.opening, strings.Clone(run.Clip(start.opening, maxKeyBytes)))
 	live.requests++
+	s.latest = live
 	return live
 }

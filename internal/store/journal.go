@@ -139,7 +139,7 @@ func (j *journal) foldLocked(ctx context.Context) error {
 	if j.stuck = err != nil; j.stuck {
 		return err
 	}
-	j.unfolded = j.unfolded[:0]
+	j.unfolded = nil
 	clear(j.earlier)
 	// Entries that stay behind have numbers that the database has seen.
 	_ = j.file.Truncate(0)

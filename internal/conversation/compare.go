@@ -26,6 +26,9 @@ type Aliases map[string]string
 // Compare holds a request against a recorded one. What Retake itself put into
 // the request is not compared: the program never had a say in it.
 func (v *View) Compare(recorded *View, aliases Aliases) Difference {
+	if v == recorded {
+		return Difference{}
+	}
 	if v.Protocol.Name() != recorded.Protocol.Name() {
 		return Difference{Content: true, System: true, Tools: true}
 	}

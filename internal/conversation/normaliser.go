@@ -107,6 +107,9 @@ func NewNormaliser(ignore []*regexp.Regexp, folders ...string) *Normaliser {
 // Respect makes the UUIDs in a model's arguments count from now on: an id that
 // the model acts on is an order or a customer, not a nonce.
 func (n *Normaliser) Respect(args string) {
+	if !uuidMiddle.MatchString(args) {
+		return
+	}
 	for _, id := range anyUUID.FindAllString(args, -1) {
 		n.meaningful[id] = true
 	}

@@ -102,12 +102,13 @@ func (p *Parsed) Whole() *wire.Request {
 	return p.request
 }
 
-// ParseRequest splits a request into its items, and refuses one that nests too deeply.
+// ParseRequest is the protocol's own, with an error that names the limit on nesting.
 func ParseRequest(protocol wire.Protocol, path, body string) (*wire.Request, error) {
-	if run.TooDeep(body) {
-		return nil, fmt.Errorf("its JSON nests deeper than the limit of %d levels", run.MaxNesting)
+	request, err := protocol.ParseRequest(path, body)
+	if err != nil && run.TooDeep(body) {
+		err = fmt.Errorf("its JSON nests deeper than the limit of %d levels", run.MaxNesting)
 	}
-	return protocol.ParseRequest(path, body)
+	return request, err
 }
 
 // View is the second half of Read, and must be the next call after Parse.

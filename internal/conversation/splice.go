@@ -106,14 +106,16 @@ func locate[T any](entries []*Entry, end int, shown *Shown[T]) (span, bool) {
 // lostReply reports whether a request goes on from a spliced conversation
 // although the reply that it would continue is not in it.
 func (l *Ledger[T]) lostReply(request *View, place Place[T]) bool {
+	if len(l.spliced) == 0 {
+		return false
+	}
 	signature, opening, asked := request.Signature(), openingOf(request.Entries), askedIn(request.Entries)
-	hasTurns := len(turns(request.Entries)) > 0
 	return slices.ContainsFunc(l.spliced, func(shown *Shown[T]) bool {
 		if shown.continued || shown.Signature != signature || shown.opening != opening || shown.asked == asked {
 			return false
 		}
 		dropped := shown.empty && shown.previous == place.Shown && asked != opening
-		return dropped || place.Shown == nil && (hasTurns || len(shown.calls) > 0 && asked != opening)
+		return dropped || place.Shown == nil && (len(turns(request.Entries)) > 0 || len(shown.calls) > 0 && asked != opening)
 	})
 }
 

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"bytes"
 	"sync"
 
 	"github.com/retake-dev/retake/internal/run"
@@ -14,7 +15,9 @@ const stepsAhead = 3
 // fetch is what serving a recorded model step takes from the store. Its
 // functions need no lock, and each does its work once.
 type fetch struct {
-	request func() ([]byte, error)
+	// spans are the parts of request, which are enough to see that it has come again.
+	spans   func() ([][]byte, error)
+	request func() []byte
 	reply   func() (*Round, error)
 }
 
@@ -24,9 +27,14 @@ func (g *Gate) fetchOf(index int) *fetch {
 		return f
 	}
 	step := &s.steps[index]
+	spans := sync.OnceValues(func() ([][]byte, error) { return s.Recording.Spans(g.ctx, step.Exchange.Request) })
 	s.fetches[index] = &fetch{
-		request: sync.OnceValues(func() ([]byte, error) { return s.Recording.Read(g.ctx, step.Exchange.Request) }),
-		reply:   sync.OnceValues(func() (*Round, error) { return g.recordedRound(step) }),
+		spans: spans,
+		request: sync.OnceValue(func() []byte {
+			parts, _ := spans()
+			return bytes.Join(parts, nil)
+		}),
+		reply: sync.OnceValues(func() (*Round, error) { return g.recordedRound(step) }),
 	}
 	return s.fetches[index]
 }
@@ -38,11 +46,13 @@ func (g *Gate) fetchAhead(t *thread) {
 		if s.fetches[index] != nil || !s.inHistory(&s.steps[index]) {
 			continue
 		}
-		f := g.fetchOf(index)
+		f, whole := g.fetchOf(index), !s.cameAgain
 		g.fetching.Go(func() {
 			// An error is kept for when the step is due.
-			_, _ = f.request()
 			_, _ = f.reply()
+			if _, err := f.spans(); err == nil && whole {
+				f.request()
+			}
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/retake-dev/retake/internal/conversation"
 	"github.com/retake-dev/retake/internal/run"
@@ -116,19 +117,30 @@ func (g *Gate) recordedRequest(step int) (*conversation.View, error) {
 	if view, ok := s.heads[step]; ok {
 		return view, nil
 	}
-	body, err := g.fetchOf(step).request()
+	spans, err := g.fetchOf(step).spans()
 	if err != nil {
 		return nil, err
 	}
 	// Most requests come again byte for byte, and need not be parsed twice.
 	view, recorded := s.latest, s.steps[step].Exchange
-	if view == nil || view.Protocol.Name() != recorded.Protocol || view.Path != recorded.Path || view.Body() != textOf(body) || view.IsLinked() {
-		if view, err = s.Recording.RequestFrom(g.ctx, step, textOf(body)); err != nil {
+	s.cameAgain = view != nil && view.Protocol.Name() == recorded.Protocol && view.Path == recorded.Path && spells(spans, view.Body()) && !view.IsLinked()
+	if !s.cameAgain {
+		if view, err = s.Recording.RequestFrom(g.ctx, step, textOf(g.fetchOf(step).request())); err != nil {
 			return nil, err
 		}
 	}
 	s.heads[step] = view
 	return view, nil
+}
+
+func spells(spans [][]byte, text string) bool {
+	for _, span := range spans {
+		var found bool
+		if text, found = strings.CutPrefix(text, textOf(span)); !found {
+			return false
+		}
+	}
+	return text == ""
 }
 
 // closest returns the candidate that counts as the same request, or nil.

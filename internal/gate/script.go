@@ -21,9 +21,11 @@ type script struct {
 	bypassed map[string]bool
 	heads    map[int]*conversation.View
 	// latest is the last request that came, as it was sent.
-	latest  *conversation.View
-	fetches map[int]*fetch
-	aliases conversation.Aliases
+	latest *conversation.View
+	// cameAgain says that the last recorded request to be needed was latest, byte for byte.
+	cameAgain bool
+	fetches   map[int]*fetch
+	aliases   conversation.Aliases
 	// input is what was piped to the recorded program.
 	input  string
 	wrote  bool

@@ -22,6 +22,7 @@ type Store interface {
 	Run(ctx context.Context, ref string) (*run.Run, error)
 	Steps(ctx context.Context, r *run.Run) ([]run.Step, error)
 	Read(ctx context.Context, body run.Body) ([]byte, error)
+	Spans(ctx context.Context, body run.Body) ([][]byte, error)
 	Comparer() *store.Comparer
 }
 
@@ -70,9 +71,14 @@ func (r *Recording) Declared(tool string) run.Declaration {
 	return r.Profile.Declare(tool, r.Run.Tools[tool])
 }
 
-// Read returns the bytes of one of the run's bodies. It alone may be called beside other methods.
+// Read returns the bytes of one of the run's bodies. Only it and Spans may be called beside other methods.
 func (r *Recording) Read(ctx context.Context, body run.Body) ([]byte, error) {
 	return r.store.Read(ctx, body)
+}
+
+// Spans is Read without the joining of the parts, which must not be changed.
+func (r *Recording) Spans(ctx context.Context, body run.Body) ([][]byte, error) {
+	return r.store.Spans(ctx, body)
 }
 
 // Request returns all that the model saw at a model step, including history

@@ -81,7 +81,8 @@ func (p *Prepared) conversationAt(ctx context.Context, step int) (*agent.Convers
 	}
 	return &agent.Conversation{
 		Protocol: view.Protocol, Path: view.Path, Header: p.Recording.Steps[step].Exchange.Header,
-		Body: view.Body(), Items: view.Items(), Repeats: &step,
+		// Each request sets the items, and need not pass over the old ones.
+		Body: view.Protocol.WithItems(view.Body(), nil), Items: view.Items(), Repeats: &step,
 	}, nil
 }
 

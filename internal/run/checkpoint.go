@@ -82,8 +82,7 @@ func subtreeEnds(steps []Step) []int {
 
 // FindCheckpoint resolves an id, a step number or tool:NAME[#n].
 func FindCheckpoint(steps []Step, ref string) (Checkpoint, error) {
-	all := Checkpoints(steps)
-	if len(all) == 0 {
+	if len(steps) == 0 {
 		return Checkpoint{}, Usagef("unknown checkpoint %q: the run has no steps", ref)
 	}
 	index, err := strconv.Atoi(ref)
@@ -92,10 +91,11 @@ func FindCheckpoint(steps []Step, ref string) (Checkpoint, error) {
 			return Checkpoint{}, err
 		}
 	}
+	if err == nil && index >= 0 && index < len(steps) {
+		return CheckpointsFrom(steps[:index+1], index)[0], nil
+	}
+	all := Checkpoints(steps)
 	if err == nil {
-		if at := slices.IndexFunc(all, func(c Checkpoint) bool { return c.Step == index }); at >= 0 {
-			return all[at], nil
-		}
 		return Checkpoint{}, Usagef("unknown checkpoint %q: the run has steps 0 to %d, and its last checkpoint is %s",
 			ref, len(steps)-1, all[len(all)-1].ID)
 	}

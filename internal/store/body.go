@@ -30,9 +30,49 @@ func (s *Store) read(ctx context.Context, root ref, size int) ([]byte, error) {
 		return nil, err
 	}
 	if len(data) != size {
-		return nil, damagedf("body %d does not have the %d bytes that were saved", root, size)
+		return nil, wrongSize(root, size)
 	}
 	return data, nil
+}
+
+// Spans returns what Read would, in parts that the caller must not change. For
+// a request that goes on from one just read, it copies next to nothing.
+func (s *Store) Spans(ctx context.Context, b run.Body) ([][]byte, error) {
+	if len(b.Data) > 0 || ref(b.ID)&(groupBit|commaBit) != groupBit {
+		data, err := s.Read(ctx, b)
+		return [][]byte{data}, err
+	}
+	spans, err := s.spans(ctx, ref(b.ID), b.Size)
+	return spans, s.explain(err)
+}
+
+func (s *Store) spans(ctx context.Context, root ref, size int) (spans [][]byte, _ error) {
+	if err := s.fetchAhead(ctx, root, size); err != nil {
+		return nil, err
+	}
+	data, err := s.piece(ctx, root.piece())
+	if err != nil {
+		return nil, err
+	}
+	members, err := decodeRefs(data)
+	left := size
+	for i := 0; i < len(members) && err == nil && left >= 0; i++ {
+		span, cached := s.groups.get(members[i] &^ commaBit)
+		if !cached {
+			span, err = s.expand(ctx, nil, members[i], left, 1)
+		} else if members[i]&commaBit != 0 {
+			spans, left = append(spans, []byte{','}), left-1
+		}
+		spans, left = append(spans, span), left-len(span)
+	}
+	if err == nil && left != 0 {
+		err = wrongSize(root, size)
+	}
+	return spans, err
+}
+
+func wrongSize(root ref, size int) error {
+	return damagedf("body %d does not have the %d bytes that were saved", root, size)
 }
 
 // expand appends what r stands for. It stops once out is longer than size.

@@ -78,6 +78,9 @@ func wantBody(t testing.TB, s *Store, body run.Body, want []byte) {
 	t.Helper()
 	got, err := s.Read(t.Context(), body)
 	ok(t, err)
+	if spans, err := s.Spans(t.Context(), body); err != nil || !bytes.Equal(bytes.Join(spans, nil), got) {
+		t.Fatalf("the spans of body %d are not what was read: %v", body.ID, err)
+	}
 	if !bytes.Equal(got, want) {
 		t.Fatalf("read %.80q (%d bytes), want %.80q (%d bytes)", got, len(got), want, len(want))
 	}

@@ -49,6 +49,10 @@ func (s *Store) piece(ctx context.Context, id int64) ([]byte, error) {
 	if data, ok := s.pieces.get(id); ok {
 		return data, nil
 	}
+	if !s.distant {
+		// Watching for a cancellation would cost more than reading the row.
+		ctx = context.WithoutCancel(ctx)
+	}
 	var want, stored []byte
 	err := s.statements.readPiece.QueryRowContext(ctx, id).Scan(&want, &stored)
 	if errors.Is(err, sql.ErrNoRows) {

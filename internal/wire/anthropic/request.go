@@ -24,7 +24,7 @@ func (Protocol) Name() run.Protocol { return run.Anthropic }
 
 // ParseRequest implements wire.Protocol.
 func (Protocol) ParseRequest(path, body string) (*wire.Request, error) {
-	if !gjson.Valid(body) {
+	if run.TooDeep(body) || !gjson.Valid(body) {
 		return nil, errors.New("the request is not valid JSON")
 	}
 	var (

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 
 	"github.com/retake-dev/retake/internal/run"
@@ -9,8 +10,13 @@ import (
 	"github.com/retake-dev/retake/internal/wire/protocols"
 )
 
-// stepsAhead is how many of a thread's recorded calls are fetched before they are due.
-const stepsAhead = 3
+const (
+	// stepsAhead is how many of a thread's recorded calls are fetched, at least, before they are due.
+	stepsAhead = 3
+	// They are fetched in batches, which is cheaper for each.
+	batchSteps = 24
+	batchBytes = 8 << 20
+)
 
 // fetch is what serving a recorded model step takes from the store. Its
 // functions need no lock, and each does its work once.
@@ -42,19 +48,27 @@ func (g *Gate) fetchOf(index int) *fetch {
 // fetchAhead starts on a thread's next steps, while the program is busy with this one.
 func (g *Gate) fetchAhead(t *thread) {
 	s := g.script
-	for _, index := range t.ahead[:min(len(t.ahead), stepsAhead)] {
-		if s.fetches[index] != nil || !s.inHistory(&s.steps[index]) {
-			continue
+	due := func(index int) bool { return s.fetches[index] == nil && s.inHistory(&s.steps[index]) }
+	if !slices.ContainsFunc(t.ahead[:min(len(t.ahead), stepsAhead)], due) {
+		return
+	}
+	var batch []*fetch
+	size, whole := 0, !s.cameAgain
+	for _, index := range t.ahead[:min(len(t.ahead), batchSteps)] {
+		if due(index) && size < batchBytes {
+			exchange := s.steps[index].Exchange
+			batch, size = append(batch, g.fetchOf(index)), size+exchange.Request.Size+exchange.Reply.Size
 		}
-		f, whole := g.fetchOf(index), !s.cameAgain
-		g.fetching.Go(func() {
+	}
+	g.fetching.Go(func() {
+		for _, f := range batch {
 			// An error is kept for when the step is due.
-			_, _ = f.reply()
 			if _, err := f.spans(); err == nil && whole {
 				f.request()
 			}
-		})
-	}
+			_, _ = f.reply()
+		}
+	})
 }
 
 func (g *Gate) recordedRound(step *run.Step) (*Round, error) {
@@ -64,7 +78,7 @@ func (g *Gate) recordedRound(step *run.Step) (*Round, error) {
 	}
 	round := &Round{Recorded: response}
 	if protocol := protocols.Named(step.Exchange.Protocol); protocol != nil {
-		round.Assembled = wire.Assemble(protocol, textOf(response.Body))
+		round.Assembled = wire.Assemble(protocol, textOf(response.Body)).Reply()
 	}
 	return round, nil
 }

@@ -59,6 +59,9 @@ func (ex *Exchange) couldBe(c *candidate) bool {
 // away without running its calls, and sent the same request again.
 func (g *Gate) discarded(c *candidate) (bool, error) {
 	s := g.script
+	if len(c.thread.ahead) != 1 || !s.inHistory(c.step) {
+		return false, nil
+	}
 	calls := s.Recording.CallsOf(c.step.Index)
 	matters := func(call *run.Step) bool {
 		choice := g.Rules.Choose(call.Call.Name, g.declared(call.Call.Name))
@@ -66,7 +69,7 @@ func (g *Gate) discarded(c *candidate) (bool, error) {
 		return call.Call.Known() || call.Call.Wrapped || !s.inHistory(call) || action == policy.Execute || action == policy.HandOver
 	}
 	unused := c.step.Exchange.HungUp || len(calls) > 0 && !g.Rules.AllMayExecute()
-	if !unused || len(c.thread.ahead) != 1 || !s.inHistory(c.step) || slices.ContainsFunc(calls, matters) {
+	if !unused || slices.ContainsFunc(calls, matters) {
 		return false, nil
 	}
 	for _, t := range s.threads {

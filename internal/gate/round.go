@@ -20,8 +20,8 @@ const maxLiveRounds = 200
 type Round struct {
 	// Recorded is nil if the call is live.
 	Recorded *Response
-	// Assembled, if set, has had the events of Recorded.
-	Assembled wire.Assembler
+	// Assembled, if set, is what the events of Recorded come to.
+	Assembled *wire.Reply
 	Path      string
 	Header    map[string]string
 	Body      []byte

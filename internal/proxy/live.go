@@ -121,7 +121,7 @@ func (l *listener) finish() {
 func (l *listener) store() {
 	d := l.download
 	l.stored = len(d.Body) + len(d.Encoded)
-	reply := readReply(l.protocol, &d.Response, l.assembler)
+	reply := readReply(l.protocol, &d.Response, l.assembler.Reply)
 	if _ = l.exchange.Record(&d.Response, reply); reply.Complete {
 		l.done(reply)
 	} else {
@@ -129,12 +129,12 @@ func (l *listener) store() {
 	}
 }
 
-// readReply reads a response whose events, if it has any, assembler has seen.
-func readReply(protocol wire.Protocol, response *gate.Response, assembler wire.Assembler) *wire.Reply {
+// readReply reads a response. assembled returns what its events come to, if it has any.
+func readReply(protocol wire.Protocol, response *gate.Response, assembled func() *wire.Reply) *wire.Reply {
 	var reply *wire.Reply
 	switch {
 	case isStream(response):
-		reply = assembler.Reply()
+		reply = assembled()
 	case run.TooDeep(response.Body):
 		reply = &wire.Reply{Ungated: "its JSON nests too deeply"}
 	default:

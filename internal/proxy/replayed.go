@@ -108,9 +108,9 @@ func (r *replayed) obtain(round *gate.Round) (*answer, error) {
 	a := &answer{Response: round.Recorded, verbatim: round.Stream == r.exchange.Stream()}
 	if round.Recorded != nil {
 		if round.Assembled == nil {
-			round.Assembled = wire.Assemble(r.protocol, string(a.Body))
+			round.Assembled = wire.Assemble(r.protocol, string(a.Body)).Reply()
 		}
-		a.header, a.reply = recordedHeader(a.Response), readReply(r.protocol, a.Response, round.Assembled)
+		a.header, a.reply = recordedHeader(a.Response), readReply(r.protocol, a.Response, func() *wire.Reply { return round.Assembled })
 		return a, nil
 	}
 	assembler := r.protocol.NewAssembler()
@@ -148,7 +148,7 @@ func (r *replayed) obtain(round *gate.Round) (*answer, error) {
 	err := d.fetch()
 	take(splitter.Close())
 	d.HungUp = r.http.Context().Err() != nil
-	if a.reply = readReply(r.protocol, a.Response, assembler); err != nil {
+	if a.reply = readReply(r.protocol, a.Response, assembler.Reply); err != nil {
 		return a, fmt.Errorf("the model's reply is %w", err)
 	}
 	return a, nil

@@ -12,12 +12,16 @@ const leastShare = 64
 
 // Each does work for each number below count.
 func Each(count int, work func(i int) error) error {
-	share := func(from, to int) (err error) {
+	return Shares(count, func(from, to int) (err error) {
 		for i := from; i < to && err == nil; i++ {
 			err = work(i)
 		}
 		return err
-	}
+	})
+}
+
+// Shares divides the numbers below count into ranges, one for each core that is worth using.
+func Shares(count int, share func(from, to int) error) error {
 	workers := min(runtime.GOMAXPROCS(0), count/leastShare)
 	if workers < 2 {
 		return share(0, count)

@@ -116,8 +116,13 @@ func (s *Store) pieceRows(ctx context.Context, ids []int64, room int) ([]pieceRo
 			(SELECT *, sum(length(data)) OVER (ORDER BY id) AS total FROM pieces WHERE id = ANY($1)) AS wanted WHERE total <= $2`, ids, room)
 	}
 	// Watching for a cancellation would cost more than reading the rows.
-	return selectAll(context.WithoutCancel(ctx), s.db, (*pieceRow).fields,
-		`SELECT id, hash, data FROM pieces WHERE id IN (SELECT value FROM json_each($1))`, run.JSON(ids))
+	ctx, shares := context.WithoutCancel(ctx), make([][]pieceRow, len(ids))
+	err := parallel.Shares(len(ids), func(from, to int) (err error) {
+		shares[from], err = selectAll(ctx, s.db, (*pieceRow).fields,
+			`SELECT id, hash, data FROM pieces WHERE id IN (SELECT value FROM json_each($1))`, run.JSON(ids[from:to]))
+		return err
+	})
+	return slices.Concat(shares...), err
 }
 
 func (s *Store) noteFetched(generation int64, pieces []pieceRow) {

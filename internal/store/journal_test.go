@@ -234,3 +234,40 @@ func FuzzJournalEntry(f *testing.F) {
 		}
 	})
 }
+
+// frozenJournal is in format 1, and must read the same in every later release.
+const frozenJournal = "testdata/format-1.journal"
+
+func TestAFrozenJournalFolds(t *testing.T) {
+	sqliteOnly(t)
+	data, err := os.ReadFile(frozenJournal)
+	ok(t, err)
+	s := openNew(t)
+	r := start(t, s)
+	ok(t, os.WriteFile(s.runFile(r.ID, journalSuffix), data, fileMode))
+	want := []run.Step{
+		*answered(0, `{"messages":["one"]}`, "first"),
+		{Index: 1, Kind: run.ToolStep, Call: &run.Call{Name: "tool", Result: &run.Result{Text: "not \xff UTF-8"}}},
+		*answered(2, `{"messages":["one","two"]}`, "second"),
+	}
+	if diff := cmp.Diff(want, readWhole(t, s, r.ID)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestGcKeepsAJournalUntilItsRunGoes(t *testing.T) {
+	sqliteOnly(t)
+	dir := t.TempDir()
+	recorder, s := openAt(t, dir), openAt(t, dir)
+	r, j := logging(t, recorder)
+	ok(t, recorder.LogSteps(t.Context(), r.ID, answered(0, "request", "reply")))
+	j.close()
+	ok(t, recorder.Close())
+	ok(t, os.Chtimes(j.file.Name(), epoch, epoch))
+	if s.removeDeadLocks([]string{r.ID}); fileSize(j.file.Name()) == 0 {
+		t.Fatal("the journal of a stored run was removed")
+	}
+	if s.removeDeadLocks(nil); fileSize(j.file.Name()) != 0 {
+		t.Fatal("a journal outlasts its run")
+	}
+}

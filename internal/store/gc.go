@@ -30,6 +30,7 @@ type Collector struct {
 	// batch is how many rows one transaction deletes. It shrinks on a full disk.
 	batch      int
 	sizeBefore int64
+	listedAt   time.Time
 	// generation is the one that its last transaction began.
 	generation int64
 }
@@ -40,7 +41,7 @@ func (s *Store) Collect(ctx context.Context, dryRun bool) (*Collector, error) {
 		return nil, err
 	}
 	c := &Collector{
-		store: s, dryRun: dryRun, batch: batchRows, sizeBefore: s.Size(),
+		store: s, dryRun: dryRun, batch: batchRows, sizeBefore: s.Size(), listedAt: time.Now(),
 		rows: map[string]listedRun{}, removed: map[int64]bool{}, released: map[run.SnapshotID]bool{},
 	}
 	rows, err := s.listRuns(ctx, 0)

@@ -131,7 +131,7 @@ func (c *Collector) vacuum(ctx context.Context) error {
 }
 
 // removeDeadLocks deletes the lock files that nobody holds, and the marks and journals of runs that are gone.
-func (s *Store) removeDeadLocks(remaining []string) (count int) {
+func (s *Store) removeDeadLocks(remaining []string, listedAt time.Time) (count int) {
 	if !s.isLocal() {
 		return 0
 	}
@@ -141,8 +141,8 @@ func (s *Store) removeDeadLocks(remaining []string) (count int) {
 	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		// A recorder makes its file a moment before it locks it.
-		if info, err := entry.Info(); err != nil || !info.Mode().IsRegular() || needed[entry.Name()] || time.Since(info.ModTime()) < time.Minute {
+		// A recorder makes its file a moment before it locks it, and a later run is not among remaining.
+		if info, err := entry.Info(); err != nil || !info.Mode().IsRegular() || needed[entry.Name()] || listedAt.Sub(info.ModTime()) < time.Minute {
 			continue
 		}
 		path := filepath.Join(dir, entry.Name())

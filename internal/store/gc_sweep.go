@@ -75,7 +75,7 @@ func (w *sweep) all(ctx context.Context) error {
 	if w.dryRun {
 		return w.estimate(ctx)
 	}
-	w.Locks = s.removeDeadLocks(w.remaining())
+	w.Locks = s.removeDeadLocks(w.remaining(), w.listedAt)
 	return w.vacuum(ctx)
 }
 

@@ -264,10 +264,10 @@ func TestGcKeepsAJournalUntilItsRunGoes(t *testing.T) {
 	j.close()
 	ok(t, recorder.Close())
 	ok(t, os.Chtimes(j.file.Name(), epoch, epoch))
-	if s.removeDeadLocks([]string{r.ID}); fileSize(j.file.Name()) == 0 {
+	if s.removeDeadLocks([]string{r.ID}, time.Now()); fileSize(j.file.Name()) == 0 {
 		t.Fatal("the journal of a stored run was removed")
 	}
-	if s.removeDeadLocks(nil); fileSize(j.file.Name()) != 0 {
+	if s.removeDeadLocks(nil, time.Now()); fileSize(j.file.Name()) != 0 {
 		t.Fatal("a journal outlasts its run")
 	}
 }

@@ -129,6 +129,9 @@ func (s *Server) forgetIdle(since time.Time, closing bool) {
 		return true
 	})
 	maps.DeleteFunc(s.byKey, func(_ string, live *liveRun) bool { return s.runs[live.id] == nil })
+	if s.latest != nil && s.runs[s.latest.id] == nil {
+		s.latest = nil
+	}
 }
 
 // otherKey groups what belongs to no conversation, yet should be on record.

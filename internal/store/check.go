@@ -145,6 +145,30 @@ func (c *checker) checkRun(ctx context.Context, f *finding) {
 			f.Steps = append(f.Steps, next)
 		}
 	}
+	if row.status == run.Running {
+		f.note(c.journal(ctx, f.ID, next))
+	}
+}
+
+// journal reads the steps that only a dead recorder's journal has. The rows end before next.
+func (c *checker) journal(ctx context.Context, runID string, next int) error {
+	if alive, err := c.store.locks.alive(runID); alive || err != nil {
+		return err
+	}
+	left, err := c.store.readJournal(ctx, runID)
+	if err != nil {
+		return err
+	}
+	err = c.store.rebuild(ctx, runID, left.entries, nil, func(step *run.Step) error {
+		if step.Index >= next {
+			c.Steps++
+		}
+		return nil
+	})
+	if left.garbled {
+		return errors.New("its journal is damaged, so its last steps may be lost")
+	}
+	return err
 }
 
 // totals notices lost rows by the sums that a finished run keeps of them.

@@ -141,6 +141,7 @@ func (c *Collector) Remove(ctx context.Context, ids []string) (removed []string,
 			}
 			for _, row := range gone {
 				c.removed[row.number], removed = true, append(removed, row.ID)
+				c.dropJournal(row.ID)
 			}
 			rows = rows[done:]
 		}

@@ -130,6 +130,13 @@ func (c *Collector) vacuum(ctx context.Context) error {
 	return err
 }
 
+// dropJournal deletes what a removed run has outside the tables. A sweep tries again.
+func (c *Collector) dropJournal(runID string) {
+	if !c.dryRun && c.store.isLocal() {
+		_ = os.Remove(c.store.runFile(runID, journalSuffix))
+	}
+}
+
 // removeDeadLocks deletes the lock files that nobody holds, and the marks and journals of runs that are gone.
 func (s *Store) removeDeadLocks(remaining []string, listedAt time.Time) (count int) {
 	if !s.isLocal() {

@@ -92,6 +92,8 @@ func (j *journal) append(ctx context.Context, steps []*run.Step) bool {
 		return false
 	}
 	if _, err := j.file.WriteAt(grown[end:], int64(end)); err != nil {
+		// Behind a shorter entry, what was written of this one would read as damage.
+		_ = j.file.Truncate(int64(end))
 		return false
 	}
 	j.unfolded, j.last = grown, j.last+1
@@ -135,7 +137,8 @@ func (j *journal) foldLocked(ctx context.Context) error {
 	if len(j.unfolded) == 0 {
 		return nil
 	}
-	err := j.store.fold(ctx, j.runID, j.unfolded, j.earlier)
+	entries, _ := readEntries(j.unfolded)
+	err := j.store.fold(ctx, j.runID, entries, j.earlier)
 	if j.stuck = err != nil; j.stuck {
 		return err
 	}

@@ -56,7 +56,7 @@ func appendEntry(to []byte, number int64, steps []*run.Step, latest map[int]sent
 	e := entry{Number: number}
 	for _, step := range steps {
 		logged := withoutResent(step, latest[step.Thread])
-		if step.Index < 0 || step.Exchange != nil && len(logged.Step.Exchange.Request.Data) > maxNewRequestBytes {
+		if step.Index < 0 || step.Index >= MaxSteps || step.Exchange != nil && len(logged.Step.Exchange.Request.Data) > maxNewRequestBytes {
 			return nil, false
 		}
 		logged.Step = rewrite(rewriterWith(e.addBody, e.add), logged.Step)
@@ -116,21 +116,25 @@ func (e *entry) addBody(b *run.Body) run.Body {
 	return run.Body{ID: e.add(b.Data), Size: len(b.Data)}
 }
 
-// readEntries returns a journal's entries, up to the first that was not written whole.
-func readEntries(data []byte) (entries []entry) {
+// readEntries returns a journal's entries, up to the first that is not whole.
+// That one is garbled unless it is only cut short, as by the death of its writer.
+func readEntries(data []byte) (entries []entry, garbled bool) {
 	for len(data) >= entryHeadBytes {
 		size, sum := binary.LittleEndian.Uint32(data), binary.LittleEndian.Uint32(data[entryHeadBytes/2:])
-		if data = data[entryHeadBytes:]; int64(size) > int64(len(data)) || crc32.Checksum(data[:size], castagnoli) != sum {
-			break
+		if data = data[entryHeadBytes:]; int64(size) > int64(len(data)) {
+			return entries, size > maxJournalBytes
+		}
+		if crc32.Checksum(data[:size], castagnoli) != sum {
+			return entries, true
 		}
 		e, ok := parseEntry(data[:size])
 		// A reader can meet the file as it is emptied and filled again.
 		if !ok || len(entries) > 0 && e.Number != entries[len(entries)-1].Number+1 {
-			break
+			return entries, !ok
 		}
 		entries, data = append(entries, e), data[size:]
 	}
-	return entries
+	return entries, false
 }
 
 func parseEntry(data []byte) (e entry, ok bool) {
@@ -146,7 +150,7 @@ func parseEntry(data []byte) (e entry, ok bool) {
 	}
 	l := loader{body: e.body, read: func(b run.Body) ([]byte, error) { return b.Data, nil }}
 	for i, logged := range e.Steps {
-		if logged.Step == nil || logged.Index < 0 || logged.Kept < 0 || logged.Kept > 0 && logged.Step.Exchange == nil {
+		if logged.Step == nil || logged.Index < 0 || logged.Index >= MaxSteps || logged.Kept < 0 || logged.Kept > 0 && logged.Step.Exchange == nil {
 			return e, false
 		}
 		e.Steps[i].Step = rewrite(l.rewriter(), logged.Step)

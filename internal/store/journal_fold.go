@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/retake-dev/retake/internal/run"
@@ -15,25 +12,10 @@ import (
 // requests holds requests by the numbers of their steps.
 type requests map[int][]byte
 
-// foldLeftovers folds the journal of a run whose row says running, so that a
-// reader misses nothing that was saved, whether or not the recorder lives.
-func (s *Store) foldLeftovers(ctx context.Context, runID string) error {
-	if !s.isLocal() {
-		return nil
-	}
-	data, err := os.ReadFile(s.runFile(runID, journalSuffix))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return s.fold(ctx, runID, data, nil)
-}
-
 // fold stores those entries of a journal that the database has not seen. Any number
 // of processes may do so at once. known spares it the reading of earlier requests.
-func (s *Store) fold(ctx context.Context, runID string, journal []byte, known requests) error {
-	entries := readEntries(journal)
+// ctx ends only the wait for other writers.
+func (s *Store) fold(ctx context.Context, runID string, entries []entry, known requests) error {
 	if len(entries) == 0 {
 		return nil
 	}
@@ -43,6 +25,7 @@ func (s *Store) fold(ctx context.Context, runID string, journal []byte, known re
 		return nil
 	}
 	return s.writePrepared(ctx, func(tx *transaction) error {
+		ctx := context.WithoutCancel(ctx)
 		number, _, err := tx.findRun(ctx, runID)
 		if err == nil {
 			err = tx.row(ctx, tx.statements.folded, runID).Scan(&folded)
@@ -50,17 +33,35 @@ func (s *Store) fold(ctx context.Context, runID string, journal []byte, known re
 		if err != nil || folded >= last {
 			return err
 		}
-		unseen := slices.DeleteFunc(entries, func(e entry) bool { return e.Number <= folded })
-		if err := s.putEntries(ctx, tx, runID, unseen, known); err != nil {
-			return err
+		err = s.rebuild(ctx, runID, entriesAfter(folded, entries), known, func(step *run.Step) error {
+			return s.putFolded(ctx, tx, runID, step)
+		})
+		if err == nil {
+			_, err = tx.exec(ctx, tx.statements.putFolded, last, number)
 		}
-		_, err = tx.exec(ctx, tx.statements.putFolded, last, number)
 		return err
 	})
 }
 
-// putEntries stores the last state of each step.
-func (s *Store) putEntries(ctx context.Context, tx *transaction, runID string, entries []entry, known requests) error {
+func entriesAfter(number int64, entries []entry) []entry {
+	return slices.DeleteFunc(entries, func(e entry) bool { return e.Number <= number })
+}
+
+func (s *Store) putFolded(ctx context.Context, tx *transaction, runID string, step *run.Step) error {
+	d, err := newDraftFrom(&s.stems, step)
+	if err != nil {
+		return err
+	}
+	if err := tx.putSteps(ctx, runID, []*run.Step{step}, []*draft{d}); err != nil {
+		return err
+	}
+	// The next request goes on from this one's stem, which a rollback would outdate.
+	d.markSaved()
+	return nil
+}
+
+// rebuild visits the last state of each step. Its request lasts only for the visit.
+func (s *Store) rebuild(ctx context.Context, runID string, entries []entry, known requests, visit func(*run.Step) error) error {
 	var all []loggedStep
 	for _, e := range entries {
 		all = append(all, e.Steps...)
@@ -78,21 +79,13 @@ func (s *Store) putEntries(ctx context.Context, tx *transaction, runID string, e
 		return s.storedRequest(ctx, runID, index)
 	}
 	for at, logged := range all {
-		if err := b.makeWhole(at, logged); err != nil {
-			return err
-		}
-		if lastSave[logged.Index] != at {
-			continue
-		}
-		d, err := newDraftFrom(&s.stems, logged.Step)
-		if err == nil {
-			err = tx.putSteps(ctx, runID, []*run.Step{logged.Step}, []*draft{d})
+		err := b.makeWhole(at, logged)
+		if err == nil && lastSave[logged.Index] == at {
+			err = visit(logged.Step)
 		}
 		if err != nil {
 			return err
 		}
-		// The next request goes on from this one's stem, which a rollback would outdate.
-		d.markSaved()
 	}
 	return nil
 }

@@ -17,6 +17,8 @@ import (
 	"github.com/retake-dev/retake/internal/run"
 )
 
+const refuseSteps = `CREATE TRIGGER refuse BEFORE INSERT ON steps BEGIN SELECT RAISE(ABORT, 'no room'); END`
+
 // logging starts a run whose journal is folded only on demand.
 func logging(t testing.TB, s *Store) (*run.Run, *journal) {
 	t.Helper()
@@ -68,6 +70,10 @@ func TestLoggedStepsReadBackWheneverTheyAreFolded(t *testing.T) {
 			var want []run.Step
 			for _, maker := range makers {
 				want = append(want, *maker())
+			}
+			if rapid.Bool().Draw(rt, "full") {
+				execute(t, reader, refuseSteps)
+				defer execute(t, reader, `DROP TRIGGER refuse`)
 			}
 			if got := readWhole(t, reader, r.ID); !reflect.DeepEqual(got, want) {
 				rt.Fatalf("the steps differ:\n%.2000s", cmp.Diff(want, got))
@@ -170,7 +176,7 @@ func TestALateFoldUndoesNoLaterSave(t *testing.T) {
 	recorder, reader := openAt(t, dir), openAt(t, dir)
 	r, j := logging(t, recorder)
 	ok(t, recorder.LogSteps(t.Context(), r.ID, modelStep(0, "request")))
-	seen := bytes.Clone(j.unfolded)
+	seen, _ := readEntries(bytes.Clone(j.unfolded))
 	ok(t, recorder.SaveSteps(t.Context(), r.ID, answered(0, "request", "reply")))
 	ok(t, reader.fold(t.Context(), r.ID, seen, nil))
 	wantBody(t, reader, readWhole(t, reader, r.ID)[0].Exchange.Reply, []byte("reply"))
@@ -199,13 +205,11 @@ func TestAJournalOutlastsADatabaseThatRefusesWrites(t *testing.T) {
 	sqliteOnly(t)
 	s := openNew(t)
 	r, j := logging(t, s)
-	execute(t, s, `CREATE TRIGGER refuse BEFORE INSERT ON steps BEGIN SELECT RAISE(ABORT, 'no room'); END`)
+	execute(t, s, refuseSteps)
 	ok(t, s.LogSteps(t.Context(), r.ID, answered(0, "request", "reply")))
 	wantError(t, j.fold(t.Context()), "no room")
 	wantError(t, s.LogSteps(t.Context(), r.ID, modelStep(1, "lost")), "no room")
-	if !load(t, s, r.ID).Incomplete {
-		t.Error("a run with steps that cannot be read does not say so")
-	}
+	wantBody(t, s, readWhole(t, s, r.ID)[0].Exchange.Reply, []byte("reply"))
 	r.Status = run.Completed
 	wantError(t, s.SaveRun(t.Context(), r), "no room")
 
@@ -220,7 +224,7 @@ func FuzzJournalEntry(f *testing.F) {
 	f.Add(whole)
 	f.Add(whole[entryHeadBytes:])
 	f.Fuzz(func(t *testing.T, data []byte) {
-		entries := readEntries(data)
+		entries, _ := readEntries(data)
 		if e, ok := parseEntry(data); ok {
 			entries = append(entries, e)
 		}

@@ -52,13 +52,13 @@ func (s *Store) loadRun(ctx context.Context, row runRow) (*run.Run, error) {
 	r := s.key.open(sealed)
 	r.Totals = row.totals
 	if r.Status == run.Running {
-		unfolded := s.foldLeftovers(ctx, row.id) != nil
+		unfolded, garbled, unread := s.foldLeftovers(ctx, row.id)
 		var activeAt time.Time
-		if r.Totals, activeAt, err = s.sumSteps(ctx, row.number); err != nil {
+		if r.Totals, activeAt, err = s.sumWith(ctx, row, unfolded); err != nil {
 			return nil, err
 		}
 		lost := s.hasLoss(row.id)
-		if r.Incomplete = r.Incomplete || lost || unfolded; !alive {
+		if r.Incomplete = r.Incomplete || lost || unread != nil || garbled && !alive; !alive {
 			if r.Status, r.Error = run.Failed, recorderDied; lost {
 				r.Error = endLost
 			}

@@ -31,7 +31,7 @@ func (s *Store) Comparer() *Comparer { return &Comparer{s, map[ref]shape{}} }
 // Overlap finds a long stretch of whole pieces that two stored bodies share:
 // the longest, unless pieces repeat or change places. Its Size may be 0.
 func (c *Comparer) Overlap(ctx context.Context, a, b run.Body) (Overlap, error) {
-	if a.ID == 0 || b.ID == 0 {
+	if a.ID <= 0 || b.ID <= 0 {
 		return Overlap{}, nil
 	}
 	for _, body := range []run.Body{a, b} {

@@ -48,11 +48,29 @@ func (s *Store) steps(ctx context.Context, r *run.Run, first, limit int, forks [
 	if err != nil {
 		return nil, err
 	}
-	if r.Status == run.Running {
+	var unfolded []*run.Step
+	if r.Status == run.Running || r.Status == run.Failed {
 		// If this fails, the run reads as incomplete.
-		_ = s.foldLeftovers(ctx, r.ID)
+		unfolded, _, _ = s.foldLeftovers(ctx, r.ID)
 	}
-	rows, err := s.stepRows(ctx, r.ID, first, limit)
+	own, err := s.storedSteps(ctx, r.ID, first, limit)
+	if err != nil {
+		return nil, err
+	}
+	steps = slices.Grow(steps, len(own))
+	for _, step := range overlaid(own, unfolded, first, limit) {
+		if steps = fillGap(steps, first, step.Index, r.ID); step.Index-first < len(steps) {
+			steps[step.Index-first] = *step
+		} else {
+			steps = append(steps, *step)
+		}
+	}
+	return steps, nil
+}
+
+// storedSteps returns those that have rows of the run's own.
+func (s *Store) storedSteps(ctx context.Context, runID string, first, limit int) ([]*run.Step, error) {
+	rows, err := s.stepRows(ctx, runID, first, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -67,21 +85,13 @@ func (s *Store) steps(ctx context.Context, r *run.Run, first, limit int, forks [
 			return nil, err
 		}
 		if err := parallel.Each(len(batch), func(i int) (err error) {
-			own[at+i], err = s.decodeStep(ctx, r.ID, batch[i])
+			own[at+i], err = s.decodeStep(ctx, runID, batch[i])
 			return err
 		}); err != nil {
 			return nil, err
 		}
 	}
-	steps = slices.Grow(steps, len(own))
-	for _, step := range own {
-		if steps = fillGap(steps, first, step.Index, r.ID); step.Index-first < len(steps) {
-			steps[step.Index-first] = *step
-		} else {
-			steps = append(steps, *step)
-		}
-	}
-	return steps, nil
+	return own, nil
 }
 
 func (s *Store) stepRows(ctx context.Context, runID string, first, limit int) ([]stepRow, error) {

@@ -145,7 +145,7 @@ func (c *checker) checkRun(ctx context.Context, f *finding) {
 			f.Steps = append(f.Steps, next)
 		}
 	}
-	if row.status == run.Running {
+	if row.status == run.Running && c.store.isLocal() {
 		f.note(c.journal(ctx, f.ID, next))
 	}
 }

@@ -107,7 +107,7 @@ func (a *app) serve(ctx context.Context, options serve.Options, forPerson bool) 
 	}
 	showExports(screen, append(server.Passing.Environment(), "RETAKE_MODE=record"))
 	// A process that stands for days is judged by its memory.
-	defer allowGarbage(12<<20, 25)()
+	defer allowGarbage(10<<20, 20)()
 	return server.Run(first, second)
 }
 

@@ -43,6 +43,9 @@ type Recording struct {
 	stored     conversation.Stored
 	linkedUpTo int
 	linked     map[int]*conversation.View
+	// latest is the last request to be read, which starting a fork needs several times.
+	latest     *conversation.View
+	latestStep int
 }
 
 // Load reads the run that ref names: an id, a unique prefix or "last".
@@ -87,18 +90,25 @@ func (r *Recording) Request(ctx context.Context, step int) (*conversation.View, 
 	if view, ok := r.linked[step]; ok {
 		return view, nil
 	}
-	body, err := r.store.Read(ctx, r.Steps[step].Exchange.Request)
+	view, err := r.ownRequest(ctx, step)
 	if err != nil {
 		return nil, err
 	}
-	return r.RequestFrom(ctx, step, string(body))
+	return r.withNamedHistory(ctx, step, view)
 }
 
 // RequestFrom is Request for a caller that has read the step's request already.
 func (r *Recording) RequestFrom(ctx context.Context, step int, body string) (*conversation.View, error) {
 	view, err := r.parse(step, body)
-	if err != nil || !view.IsLinked() {
-		return view, err
+	if err != nil {
+		return nil, err
+	}
+	return r.withNamedHistory(ctx, step, view)
+}
+
+func (r *Recording) withNamedHistory(ctx context.Context, step int, view *conversation.View) (*conversation.View, error) {
+	if !view.IsLinked() {
+		return view, nil
 	}
 	if err := r.Reach(ctx, 0); err != nil {
 		return nil, err
@@ -112,11 +122,16 @@ func (r *Recording) RequestFrom(ctx context.Context, step int, body string) (*co
 }
 
 func (r *Recording) ownRequest(ctx context.Context, step int) (*conversation.View, error) {
+	if r.latest != nil && r.latestStep == step {
+		return r.latest, nil
+	}
 	body, err := r.store.Read(ctx, r.Steps[step].Exchange.Request)
 	if err != nil {
 		return nil, err
 	}
-	return r.parse(step, string(body))
+	r.latestStep = step
+	r.latest, err = r.parse(step, string(body))
+	return r.latest, err
 }
 
 func (r *Recording) parse(step int, body string) (*conversation.View, error) {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	quickjson "github.com/segmentio/encoding/json"
+
 	"github.com/retake-dev/retake/internal/run"
 )
 
@@ -139,7 +141,8 @@ func decode[T any](ctx context.Context, s *Store, rec record) (*T, error) {
 	data, err := decompress(rec.data)
 	stored := new(T)
 	if err == nil {
-		err = json.Unmarshal(data, stored)
+		// Opening a long run is mostly this, which takes the standard library twice as long.
+		err = quickjson.Unmarshal(data, stored)
 	}
 	if err != nil {
 		return nil, damagedf("its row is unreadable: %w", err)

@@ -22,6 +22,8 @@ type call struct {
 	shared bool
 	// claimed says that a wrapper has asked about the call.
 	claimed bool
+	// guessed says that the wrapper may have meant a like call of another thread.
+	guessed bool
 	// told says that the step has all that the model is told of the call.
 	told bool
 	// withheld says that the program never sees the call.

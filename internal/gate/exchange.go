@@ -174,6 +174,9 @@ func (ex *Exchange) takeResults() {
 			continue
 		}
 		c := calls[i]
+		if !c.claimed {
+			g.correctPairing(c)
+		}
 		if _, announced := g.announced[c.step.Call.Name]; !c.claimed && !c.runs(g) {
 			g.warn("the program answered %s (step %d) without asking the gate, although an SDK announced it. If it ran the tool, that was against policy: call it through its wrapper",
 				c.step.Call.Name, c.step.Index)

@@ -3,6 +3,7 @@ package gate
 import (
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/tidwall/gjson"
@@ -37,10 +38,33 @@ func (g *Gate) pair(request ToolCall, parent *call) (*call, error) {
 		return nil, run.Stoppedf("stopped at %s (%s): its arguments fit none of the model's calls, of which only some may run. Pass the model's call id to the SDK",
 			request.Name, oldest.step.Call.Level)
 	}
-	if slices.ContainsFunc(candidates, func(c *call) bool { return c.step.Thread != oldest.step.Thread }) {
+	if oldest.guessed = slices.ContainsFunc(candidates, func(c *call) bool { return c.step.Thread != oldest.step.Thread }); oldest.guessed {
 		g.warn("concurrent conversations made like calls of %s, so a replay can swap their results and stop; pass the model's call id to the SDK", request.Name)
 	}
 	return oldest, nil
+}
+
+// correctPairing is for a call whose result has come back unclaimed. If a wrapper that may
+// have meant it was given an equal call of another thread, that one is handed back.
+func (g *Gate) correctPairing(meant *call) {
+	at := slices.IndexFunc(g.open, func(c *call) bool {
+		details := c.step.Call
+		// Only between calls that both run or both do not, so that nothing runs once more.
+		over := c.guessed && !c.told && c.runs(g) == meant.runs(g) && (!c.runs(g) || details.Output != nil)
+		return over && details.Name == meant.step.Call.Name && run.Canonical(details.Args) == run.Canonical(meant.step.Call.Args)
+	})
+	if at < 0 {
+		return
+	}
+	given := g.open[at]
+	from, to := given.step.Call, meant.step.Call
+	meant.claimed, given.claimed, given.guessed = true, false, false
+	to.Wrapped, to.Level, to.Input, to.Until = from.Wrapped, from.Level, from.Input, from.Until
+	if given.runs(g) {
+		meant.step.StartedAt, meant.step.EndedAt, to.Output, to.Files = given.step.StartedAt, given.step.EndedAt, from.Output, from.Files
+		given.step.EndedAt, from.Output, from.Files, from.Input, from.Until = time.Time{}, nil, 0, "", 0
+	}
+	_ = g.save(own(meant, given)...)
 }
 
 // sameID allows for agents that strip an id of its punctuation, or add to it.

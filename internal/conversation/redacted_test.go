@@ -50,8 +50,8 @@ func FuzzFits(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before, value, after string) {
 		fits := Fits(before+value+after, before+"[REDACTED:secret]"+after)
 		plain := !strings.Contains(before+after, markerStart) && !strings.Contains(before+value+after, "-----")
-		if plain && !strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }) && !fits {
-			t.Errorf("%q does not fit between %q and %q", value, before, after)
+		if plain && !strings.ContainsFunc(value, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\'' }) && fits != (value != "") {
+			t.Errorf("%q between %q and %q: fits is %t", value, before, after, fits)
 		}
 	})
 }

@@ -128,13 +128,10 @@ func (b rebuilder) makeWhole(at int, logged loggedStep) (err error) {
 
 // storedRequest returns nil if the run has no such step of its own.
 func (s *Store) storedRequest(ctx context.Context, runID string, index int) ([]byte, error) {
-	rows, err := s.stepRows(ctx, runID, index, index+1)
-	if err != nil || len(rows) == 0 {
+	steps, err := s.storedSteps(ctx, runID, index, index+1)
+	if err != nil || len(steps) == 0 || steps[0].Exchange == nil || steps[0].Exchange.Request.IsZero() {
 		return nil, err
 	}
-	step, err := s.decodeStep(ctx, runID, rows[0])
-	if err != nil || step.Exchange == nil || step.Exchange.Request.IsZero() {
-		return nil, err
-	}
-	return s.read(ctx, ref(step.Exchange.Request.ID), step.Exchange.Request.Size)
+	request := steps[0].Exchange.Request
+	return s.read(ctx, ref(request.ID), request.Size)
 }

@@ -49,7 +49,7 @@ func (s *stems) take(body []byte) stem {
 	return stem{}
 }
 
-// keep adds a stem whose pieces are committed.
+// keep adds a stem whose pieces are written. A rollback outdates it, by its epoch.
 func (s *stems) keep(kept stem) {
 	if s == nil || len(kept.text) == 0 {
 		return

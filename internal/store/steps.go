@@ -70,7 +70,8 @@ func (s *Store) steps(ctx context.Context, r *run.Run, first, limit int, forks [
 
 // storedSteps returns those that have rows of the run's own.
 func (s *Store) storedSteps(ctx context.Context, runID string, first, limit int) ([]*run.Step, error) {
-	rows, err := s.stepRows(ctx, runID, first, limit)
+	rows, err := selectAll(ctx, s.db, (*stepRow).fields, `SELECT step, bodies, data FROM steps
+		WHERE run = (SELECT number FROM runs WHERE id = $1) AND step >= $2 AND step < $3 ORDER BY step`, runID, first, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -92,11 +93,6 @@ func (s *Store) storedSteps(ctx context.Context, runID string, first, limit int)
 		}
 	}
 	return own, nil
-}
-
-func (s *Store) stepRows(ctx context.Context, runID string, first, limit int) ([]stepRow, error) {
-	return selectAll(ctx, s.db, (*stepRow).fields, `SELECT step, bodies, data FROM steps
-		WHERE run = (SELECT number FROM runs WHERE id = $1) AND step >= $2 AND step < $3 ORDER BY step`, runID, first, limit)
 }
 
 func (s *Store) decodeStep(ctx context.Context, runID string, row stepRow) (*run.Step, error) {

@@ -6,9 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,16 +38,8 @@ func witnessMain() int {
 	})
 	items := []wire.Item{protocol.UserItem(os.Args[1])}
 	for turn := 0; ; turn++ {
-		body := protocol.WithItems(fmt.Sprintf(`{"model":"m","stream":%t}`, turn%3 > 0), items)
-		response, err := http.Post(os.Getenv("OPENAI_BASE_URL")+"/chat/completions", "application/json", strings.NewReader(body))
-		if err != nil {
-			return 0
-		}
-		// A program acts on a reply that has its last event, however the connection ends.
-		data, _ := io.ReadAll(response.Body)
-		response.Body.Close()
-		reply := wire.ReadReply(protocol, string(data))
-		if !reply.Complete {
+		reply, err := askChat(fmt.Sprintf(`{"model":"m","stream":%t}`, turn%3 > 0), items)
+		if err != nil || !reply.Complete {
 			return 0
 		}
 		fmt.Println("reply", wire.Text(reply.Items))

@@ -4,11 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/retake-dev/retake"
@@ -31,14 +28,11 @@ func overtakerMain() int {
 		},
 	})
 	ask := func(items []wire.Item) []wire.Item {
-		body := protocol.WithItems(`{"model":"m","tools":[{"type":"function","function":{"name":"pure"}}]}`, items)
-		response, err := http.Post(os.Getenv("OPENAI_BASE_URL")+"/chat/completions", "application/json", strings.NewReader(body))
+		reply, err := askChat(`{"model":"m","tools":[{"type":"function","function":{"name":"pure"}}]}`, items)
 		if err != nil {
 			panic(err)
 		}
-		defer response.Body.Close()
-		data, _ := io.ReadAll(response.Body)
-		return append(items, wire.ReadReply(protocol, string(data)).Items...)
+		return append(items, reply.Items...)
 	}
 	talks := [][]wire.Item{ask([]wire.Item{protocol.UserItem("user a")}), ask([]wire.Item{protocol.UserItem("user b")})}
 	for _, items := range slices.Backward(talks) {
